@@ -1,0 +1,17 @@
+project(
+  'palmcore', 'c', 'cython',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release', 'c_std=gnu11'],
+)
+
+py = import('python').find_installation(pure: false)
+
+subdir('src/_ext')
+
+install_subdir(
+  'src/palmcore',
+  install_dir: py.get_install_dir(),
+  exclude_directories: ['__pycache__'],
+)

@@ -1,0 +1,62 @@
+# Each kernel is built once per instruction level, as palmcore._ext.<kernel>_<level>.
+kernels = [
+  'curvature',
+  'dice',
+  'elastic',
+  'gradient',
+  'levels',
+  'linecode',
+  'lmkncn',
+  'mfrat',
+  'outline',
+  'radon',
+  'rays',
+  'warp',
+]
+
+if host_machine.cpu_family() == 'x86_64'
+  levels = {
+    'baseline': ['-march=x86-64-v2'],
+    'avx2': ['-march=x86-64-v3'],
+    'avx512': ['-march=x86-64-v4', '-mavx512vpopcntdq'],
+  }
+else
+  levels = {'baseline': []}  # NEON is part of arm64 itself
+endif
+
+# Fused multiply-adds round differently, and every level must give the same bits.
+c_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-Wno-psabi']
+directives = [
+  '-3',
+  '-Xboundscheck=False,wraparound=False,cdivision=True,initializedcheck=False,binding=False',
+  '-I', meson.current_source_dir(),
+]
+runtime = 'palmcore._ext.runtime'
+cython = meson.get_compiler('cython').cmd_array()
+
+# Cython's memoryview support is built once here instead of inside every module.
+runtime_source = custom_target(
+  output: 'runtime.c',
+  command: [cython, '-3', '--generate-shared', '@OUTPUT@'],
+)
+py.extension_module(
+  'runtime', runtime_source, limited_api: '3.11', install: true, subdir: 'palmcore/_ext',
+)
+py.extension_module(
+  'cpu', 'cpu.pyx', limited_api: '3.11', install: true, subdir: 'palmcore/_ext',
+  cython_args: ['--module-name', 'palmcore._ext.cpu'],
+)
+
+foreach kernel : kernels
+  foreach level, flags : levels
+    name = kernel + '_' + level
+    py.extension_module(
+      name, kernel + '.pyx',
+      cython_args: directives + ['--shared', runtime, '--module-name', 'palmcore._ext.' + name],
+      c_args: c_args + flags,
+      limited_api: '3.11',
+      install: true,
+      subdir: 'palmcore/_ext',
+    )
+  endforeach
+endforeach
