@@ -1,0 +1,74 @@
+"""The ``palmcore`` command. Each command's module is imported only when it runs."""
+
+import os
+import sys
+import traceback
+from importlib import import_module
+from typing import Any
+
+import click
+
+from palmcore.cli.output import ERROR, INTERRUPTED, complain
+from palmcore.errors import PalmcoreError
+
+# Name: (module, summary). The module defines a click command called `<name>_command`, or `command`.
+COMMANDS = {
+    "demo": ("demo", "Enrol and identify synthetic hands, with timings."),
+    "compare": ("compare", "Say whether two captures show one palm."),
+    "enroll": ("enroll", "Add captures to a gallery."),
+    "verify": ("match", "Check a capture against one enrolled identity."),
+    "identify": ("match", "Find whose palm each capture shows."),
+    "list": ("manage", "List a gallery's identities."),
+    "remove": ("manage", "Erase identities from a gallery."),
+    "duplicates": ("duplicates", "Find one palm enrolled under two identities."),
+    "export": ("manage", "Write a gallery's templates as JSON lines."),
+    "import": ("manage", "Add exported templates to a gallery."),
+    "merge": ("manage", "Add other galleries' templates to a gallery."),
+    "inspect": ("inspect", "Show what palmcore sees in a capture."),
+    "evaluate": ("evaluate", "Measure accuracy on a labelled data set."),
+    "info": ("info", "Describe this installation, or a gallery."),
+}
+
+
+class LazyGroup(click.Group):
+    """Loads commands on demand, and keeps exit status 1 for "no match" alone."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"palmcore.cli.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command", None) or module.command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            complain("interrupted")
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes again on exit, which would fail the same way.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (PalmcoreError, OSError, click.ClickException) as error:
+            complain(error)
+        except Exception:
+            traceback.print_exc()
+        ctx.exit(ERROR)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="palmcore", prog_name="palmcore")
+def main() -> None:
+    """Palm recognition from photos, infrared images and 3-D scans.
+
+    Exit status: 0 for success or a match, 1 for no match, 2 for an error.
+    """

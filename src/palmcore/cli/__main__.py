@@ -1,0 +1,3 @@
+from palmcore.cli import main
+
+main(prog_name="palmcore")
