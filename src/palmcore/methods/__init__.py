@@ -1,0 +1,1 @@
+"""The two published systems, assembled from palmcore's building blocks."""
