@@ -1,0 +1,213 @@
+"""Outlines of a silhouette, and the notches in them that may be finger valleys."""
+
+from libc.math cimport sqrtf
+from libc.stdint cimport uint8_t
+
+
+cdef struct Point:
+    float x
+    float y
+    float on_frame
+
+
+cdef struct Notch:
+    float x
+    float y
+    float direction_x
+    float direction_y
+    float sharpness
+    float reach
+
+
+cdef struct Field:
+    const float* values
+    Py_ssize_t rows
+    Py_ssize_t columns
+
+
+cdef inline bint in_frame(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
+    return 0 <= y < field.rows and 0 <= x < field.columns
+
+
+cdef inline bint is_hand(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
+    return in_frame(field, y, x) and field.values[y * field.columns + x] > 0
+
+
+cdef Py_ssize_t follow(
+    const Field* field, Py_ssize_t start_y, Py_ssize_t start_x, uint8_t* seen,
+    Point* points, Py_ssize_t room,
+) noexcept nogil:
+    """Walk one closed outline from the left edge of a hand pixel. Gives 0 if it does not fit."""
+    cdef Py_ssize_t y = start_y, x = start_x, count = 0
+    cdef Py_ssize_t out_y = 0, out_x = -1, along_y, along_x
+    cdef float inside, share
+    while True:
+        if out_x == -1:
+            seen[y * field.columns + x] = True
+        if count < room:
+            if in_frame(field, y + out_y, x + out_x):
+                inside = field.values[y * field.columns + x]
+                share = inside / (inside - field.values[(y + out_y) * field.columns + x + out_x])
+                points[count] = Point(x + share * out_x, y + share * out_y, 0)
+            else:
+                points[count] = Point(x, y, 1)
+        count += 1
+        along_y, along_x = out_x, -out_y
+        if not is_hand(field, y + along_y, x + along_x):
+            out_y, out_x = along_y, along_x
+        elif is_hand(field, y + along_y + out_y, x + along_x + out_x):
+            y, x = y + along_y + out_y, x + along_x + out_x
+            out_y, out_x = -along_y, -along_x
+        else:
+            y, x = y + along_y, x + along_x
+        if y == start_y and x == start_x and out_x == -1:
+            return count if count <= room else 0
+
+
+def trace(
+    const float[:, ::1] values, Py_ssize_t shortest, uint8_t[:, ::1] seen,
+    float[:, ::1] points, Py_ssize_t[::1] ends,
+):
+    """Fill `points` with the outlines of `values > 0`, and count them. `seen` starts as zeros."""
+    cdef Field field = Field(&values[0, 0], values.shape[0], values.shape[1])
+    cdef Py_ssize_t y, x, length, used = 0, outlines = 0
+    cdef bint before, here
+    with nogil:
+        for y in range(field.rows):
+            before = False
+            for x in range(field.columns):
+                here = values[y, x] > 0
+                if here > before and not seen[y, x] and outlines < ends.shape[0]:
+                    length = follow(
+                        &field, y, x, &seen[0, 0], <Point*>&points[0, 0] + used,
+                        points.shape[0] - used,
+                    )
+                    if length >= shortest:
+                        used += length
+                        ends[outlines] = used
+                        outlines += 1
+                before = here
+    return outlines
+
+
+cdef inline Py_ssize_t wrapped(Py_ssize_t index, Py_ssize_t count) noexcept nogil:
+    return index + count if index < 0 else index - count if index >= count else index
+
+
+cdef inline Py_ssize_t find_arm(
+    const Point* points, Py_ssize_t count, Py_ssize_t tip, Py_ssize_t sense, float reach,
+    float* direction,
+) noexcept nogil:
+    """Add the unit vector to the outline's first point `reach` away, and give the steps to it.
+
+    The frame may cut an arm short; gives 0 if too little is left.
+    """
+    cdef Py_ssize_t steps = 0, stride = 1 + <Py_ssize_t>(reach / 6)
+    cdef float dx = 0, dy = 0, squared = 0
+    cdef const Point* end
+    while squared < reach * reach and 2 * (steps + stride) < count and steps < 3 * reach:
+        end = &points[wrapped(tip + sense * (steps + stride), count)]
+        if end.on_frame:
+            break
+        steps += stride
+        dx, dy = end.x - points[tip].x, end.y - points[tip].y
+        squared = dx * dx + dy * dy
+    if 9 * squared < reach * reach:
+        return 0
+    direction[0] += dx / sqrtf(squared)
+    direction[1] += dy / sqrtf(squared)
+    return steps
+
+
+cdef inline bint measure(
+    const Field* field, const Point* points, Py_ssize_t count, Py_ssize_t tip, float reach,
+    Notch* notch, Py_ssize_t* arms,
+) noexcept nogil:
+    """Describe the outline's bend at one point; false unless it bends into the hand."""
+    cdef float[2] bisector = [0, 0]
+    cdef float length, behind = 0.3 * reach
+    if points[tip].on_frame:
+        return False
+    arms[0] = find_arm(points, count, tip, -1, reach, bisector)
+    arms[1] = find_arm(points, count, tip, 1, reach, bisector)
+    length = sqrtf(bisector[0] * bisector[0] + bisector[1] * bisector[1])
+    if arms[0] == 0 or arms[1] == 0 or length < 0.9:  # more open than about 125 degrees
+        return False
+    notch[0] = Notch(
+        points[tip].x, points[tip].y, bisector[0] / length, bisector[1] / length, length / 2, reach
+    )
+    return is_hand(
+        field,
+        <Py_ssize_t>(notch.y - behind * notch.direction_y + 0.5),
+        <Py_ssize_t>(notch.x - behind * notch.direction_x + 0.5),
+    )
+
+
+cdef inline float depth_in(const Notch* notch, const Point* point) noexcept nogil:
+    return (notch.x - point.x) * notch.direction_x + (notch.y - point.y) * notch.direction_y
+
+
+cdef void centre_on_floor(
+    const Point* points, Py_ssize_t count, Py_ssize_t tip, const Py_ssize_t* arms, Notch* notch
+) noexcept nogil:
+    """Move a notch to the middle of its floor, since its sharpest point wanders."""
+    cdef Py_ssize_t step
+    cdef float deepest = 0, weight, total = 0, x = 0, y = 0
+    cdef const Point* point
+    for step in range(-arms[0], arms[1] + 1):
+        deepest = max(deepest, depth_in(notch, &points[wrapped(tip + step, count)]))
+    for step in range(-arms[0], arms[1] + 1):
+        point = &points[wrapped(tip + step, count)]
+        weight = max(depth_in(notch, point) - deepest + <float>0.1 * notch.reach, <float>0)
+        total += weight
+        x += weight * point.x
+        y += weight * point.y
+    notch.x, notch.y = x / total, y / total
+
+
+cdef Py_ssize_t find_notches(
+    const Field* field, const Point* points, Py_ssize_t count, float reach,
+    float* sharpness, Notch* notches, Py_ssize_t room,
+) noexcept nogil:
+    cdef Py_ssize_t tip, step, found = 0, stride = 1 + <Py_ssize_t>(reach / 8)
+    cdef Py_ssize_t window = <Py_ssize_t>(0.75 * reach)
+    cdef Py_ssize_t[2] arms
+    cdef Notch notch
+    cdef float rival
+    if count < 3 * reach:
+        return 0
+    for tip in range(count):
+        sharpness[tip] = 0
+        if tip % stride == 0 and measure(field, points, count, tip, reach, &notch, arms):
+            sharpness[tip] = notch.sharpness
+    for tip in range(count):
+        if sharpness[tip] == 0 or found == room:
+            continue
+        for step in range(-window, window + 1):
+            rival = sharpness[wrapped(tip + step, count)]
+            if rival > sharpness[tip] or (rival == sharpness[tip] and step < 0):
+                break
+        else:
+            measure(field, points, count, tip, reach, &notches[found], arms)
+            centre_on_floor(points, count, tip, arms, &notches[found])
+            found += 1
+    return found
+
+
+def notches(
+    const float[:, ::1] values, const float[:, ::1] points, const Py_ssize_t[::1] ends,
+    const float[::1] reaches, float[::1] scratch, float[:, ::1] out,
+):
+    """Fill `out` with the outlines' notches at each reach, and count them."""
+    cdef Field field = Field(&values[0, 0], values.shape[0], values.shape[1])
+    cdef Py_ssize_t scale, outline, start, found = 0
+    with nogil:
+        for scale in range(reaches.shape[0]):
+            start = 0
+            for outline in range(ends.shape[0]):
+                found += find_notches(
+                    &field, <const Point*>&points[start, 0], ends[outline] - start, reaches[scale],
+                    &scratch[0], <Notch*>&out[0, 0] + found, out.shape[0] - found,
+                )
+                start = ends[outline]
+    return found

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def sample(
+    image: NDArray[np.float32],
+    x: float,
+    y: float,
+    step_x: float,
+    step_y: float,
+    taps: int,
+    out: NDArray[np.float32],
+) -> None: ...

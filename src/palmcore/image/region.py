@@ -1,0 +1,193 @@
+"""Finding the palm in an image of a hand."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from palmcore import _ext
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.image.hand import valley_near
+from palmcore.image.silhouette import Sighting, find_silhouette, grey_levels
+from palmcore.io.images import ImageSource, open_image
+
+SIZE = 128
+
+# The square's side and its gap below the valleys, in valley distances.
+_SIDE = 1.3
+_GAP = 0.1
+_EDGE = 0.4
+_SMALLEST_SIDE = 48
+
+
+@dataclass(frozen=True)
+class Region:
+    """The palm's central square. Points are (x, y): column, then row, of the upright image.
+
+    Attributes
+    ----------
+    crop : float32 (128, 128)
+        Grey levels from 0 to 255, fingers up and never mirrored.
+    mask : bool (128, 128)
+        True where the crop shows the hand.
+    corners : float (4, 2)
+        The crop's top left, top right, bottom right and bottom left corners.
+    valleys : float (2, 2)
+        The index–middle and ring–little valleys, the one on the crop's left first.
+    """
+
+    crop: NDArray[np.float32]
+    mask: NDArray[np.bool_]
+    corners: NDArray[np.float64]
+    valleys: NDArray[np.float64]
+
+
+def find_region(image: ImageSource, valleys: ArrayLike | None = None) -> Region:
+    """Find the palm in an image of one open hand on a plain background.
+
+    Parameters
+    ----------
+    image : path, bytes, PIL image or array
+        The hand may be left or right, at any turn and size, with its fingertips out of frame.
+    valleys : array-like (2, 2), optional
+        From your own detector: the (x, y) of the index–middle and ring–little valleys. Give
+        first the one that is on the left when the image is turned so that the fingers point up.
+
+    Raises
+    ------
+    CaptureError
+        If no usable palm shows.
+
+    Examples
+    --------
+    >>> region = find_region("hand.jpg")  # doctest: +SKIP
+    """
+    return find_regions([open_image(image)], valleys)[0]
+
+
+def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None) -> list[Region]:
+    """The same region of each of a capture's registered bands, found in the one that suits best."""
+    if valleys is not None:
+        left, right = _given_valleys(valleys)
+        return [_cut(_CloseUp(band, left, right), left, right, True) for band in bands]
+
+    sighting, clearest = min(
+        ((find_silhouette(band), band) for band in bands), key=lambda pair: pair[0].hand.misfit
+    )
+    if sighting.hand.valleys is None:
+        raise _no_valleys(sighting)
+    left, right = sighting.hand.valleys
+    views = [_CloseUp(band, left, right) for band in bands]
+    view = next(view for view, band in zip(views, bands, strict=True) if band is clearest)
+    cue = view.grey if sighting.cue.name == "brightness" else sighting.cue.measure(view.image)
+    left, right = (_refine(view, cue, valley, right - left) for valley in (left, right))
+    # Half the silhouette's threshold, so that shade and deep creases still count as hand.
+    on_hand = view.palm(cue, left, right, SIZE // 4) > sighting.cue.level(sighting.share / 2)
+    return [_cut(view, left, right, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
+
+
+class _CloseUp:
+    """The part of an image around the palm, at no more than the resolution that is needed."""
+
+    def __init__(self, image: Image.Image, left: complex, right: complex) -> None:
+        side = _SIDE * abs(right - left)
+        if side < _SMALLEST_SIDE:
+            raise CaptureError(
+                "too-small",
+                f"the palm is {side:.0f} pixels across and needs {_SMALLEST_SIDE}; "
+                "bring the hand nearer or use a higher resolution",
+            )
+        reach = _in_image(left, right, np.array([-0.9, 0.9]) + np.array([[-0.45j], [1.65j]]))
+        low = [max(math.floor(part.min()), 0) for part in (reach.real, reach.imag)]
+        high = np.minimum(np.ceil([reach.real.max(), reach.imag.max()]), image.size).astype(int)
+        self.factor = max(1, int(side / (1.5 * SIZE)))
+        if (high - low).min() < 2 * self.factor:
+            raise _out_of_frame()
+        self.image = image.reduce(self.factor, (low[0], low[1], high[0], high[1]))
+        self.origin = complex(*low) + (self.factor - 1) * (0.5 + 0.5j)
+        self.grey = grey_levels(self.image)
+
+    def window(
+        self, values: NDArray[np.float32], centre: complex, side: complex, size: int, taps: int
+    ) -> NDArray[np.float32]:
+        """A square of `values`, whose rows run along `side`; NaN beyond the frame."""
+        step = side / size / self.factor
+        first = (centre - self.origin) / self.factor - step * (size - 1) * (0.5 + 0.5j)
+        out = np.empty((size, size), np.float32)
+        _ext.warp.sample(values, first.real, first.imag, step.real, step.imag, taps, out)
+        return out
+
+    def palm(
+        self, values: NDArray[np.float32], left: complex, right: complex, size: int
+    ) -> NDArray[np.float32]:
+        side = _SIDE * (right - left)
+        taps = 1 + (abs(side) / self.factor > 1.25 * size)
+        centre = (left + right) / 2 + (right - left) * (_GAP + _SIDE / 2) * 1j
+        return self.window(values, centre, side, size, taps)
+
+
+def _in_image(
+    left: complex, right: complex, places: NDArray[np.complex128]
+) -> NDArray[np.complex128]:
+    return (left + right) / 2 + (right - left) * places
+
+
+def _refine(view: _CloseUp, cue: NDArray[np.float32], valley: complex, span: complex) -> complex:
+    """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
+    size, side = 56, 0.56 * span
+    window = view.window(cue, valley, side, size, 1)
+    levels = np.sort(window[size // 5 : -size // 5, size // 5 : -size // 5], axis=None)
+    levels = levels[~np.isnan(levels)]
+    if not len(levels):
+        return valley
+    gap, skin = levels[len(levels) // 50], levels[len(levels) * 2 // 3]
+    # Beyond the frame counts as gap: fingers are often cut off there.
+    field = np.fmax(window, gap) - (gap + _EDGE * (skin - gap))
+    centre = (size - 1) * (0.5 + 0.5j)
+    tip = valley_near(field, centre, 0.4 * size)
+    return valley if tip is None else valley + (tip - centre) * side / size
+
+
+def _cut(
+    view: _CloseUp, left: complex, right: complex, on_hand: NDArray[np.bool_] | bool
+) -> Region:
+    crop = view.palm(view.grey, left, right, SIZE)
+    mask = ~np.isnan(crop) & on_hand
+    if mask.mean() < 0.5:
+        raise _out_of_frame()
+    square = np.array([-0.5, 0.5, 0.5 + 1j, -0.5 + 1j]) * _SIDE + _GAP * 1j
+    corners = _in_image(left, right, square)
+    points = np.array([left, right, *corners]).view(np.float64).reshape(6, 2)
+    return Region(np.fmax(crop, 0), mask, corners=points[2:], valleys=points[:2])
+
+
+def _given_valleys(valleys: ArrayLike) -> tuple[complex, complex]:
+    try:
+        points = np.asarray(valleys, np.float64)
+    except (TypeError, ValueError):
+        points = np.empty(0)
+    if points.shape != (2, 2) or not (np.abs(points) < 1e6).all():
+        raise PalmcoreError(f"valleys must be two (x, y) points in pixels, not {valleys!r}")
+    return complex(*points[0]), complex(*points[1])
+
+
+def _out_of_frame() -> CaptureError:
+    return CaptureError(
+        "out-of-frame", "more than half of the palm is out of view; centre the hand in the frame"
+    )
+
+
+def _no_valleys(sighting: Sighting) -> CaptureError:
+    if sighting.cue.hand - sighting.cue.background < 4:
+        return CaptureError(
+            "no-hand",
+            "no hand shows; hold one open hand before a plain darker or lighter background",
+        )
+    return CaptureError(
+        "no-valleys",
+        "no open hand shows: the gaps between its fingers were not found; spread the fingers "
+        "before a plain background or, if the image is already a palm region, say it is cropped",
+    )

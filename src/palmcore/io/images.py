@@ -1,0 +1,106 @@
+"""Images from files, bytes, PIL images and arrays."""
+
+import io
+import os
+import struct
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from palmcore.errors import CaptureError
+
+ImageSource: TypeAlias = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | NDArray[Any]
+)
+
+MAX_PIXELS = 120_000_000
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+
+
+def read_image(source: ImageSource) -> NDArray[Any]:
+    """An upright image: uint8 (rows, columns[, 3]) or, for deeper data, float32 (rows, columns)."""
+    return np.asarray(open_image(source))
+
+
+def open_image(source: ImageSource, enough: int | None = None) -> Image.Image:
+    """An upright PIL image of mode L, RGB or F.
+
+    A JPEG is decoded at reduced size where its shorter side keeps `enough` pixels.
+    """
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if not isinstance(source, Image.Image | bytes | bytearray | memoryview | str | os.PathLike):
+        raise CaptureError(
+            "unreadable",
+            f"an image is a path, bytes, a PIL image or an array, not {type(source).__name__}",
+        )
+    name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the image"
+    try:
+        if isinstance(source, Image.Image):
+            _check_size(*source.size)
+            return _plain(ImageOps.exif_transpose(source))
+        file = source if isinstance(source, str | os.PathLike) else io.BytesIO(source)
+        with Image.open(file, formats=FORMATS) as image:
+            _check_size(*image.size)
+            if enough:
+                image.draft(None, (enough, enough))
+            ImageOps.exif_transpose(image, in_place=True)
+            return _plain(image)
+    except Image.DecompressionBombError:
+        raise _too_large(name) from None
+    except Image.UnidentifiedImageError:
+        raise CaptureError(
+            "unreadable", f"{name} is not a readable JPEG, PNG, BMP, TIFF or WebP file"
+        ) from None
+    except (OSError, ValueError, SyntaxError, TypeError, EOFError, struct.error) as error:
+        cause = getattr(error, "strerror", None) or f"{error}; supply a whole, undamaged file"
+        raise CaptureError("unreadable", f"cannot read {name}: {cause}") from None
+
+
+def _too_large(name: str) -> CaptureError:
+    return CaptureError(
+        "too-large", f"{name} has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
+    )
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(f"a {width}×{height} image")
+    if not width * height:
+        raise CaptureError("unreadable", f"the image is empty ({width}×{height})")
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        return _from_array(np.asarray(image))
+    if image.has_transparency_data:
+        # What hides under transparent pixels is not part of the picture.
+        backdrop = Image.new("RGBA", image.size, "black")
+        return Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.dtype.kind not in "buif":
+        raise CaptureError(
+            "unreadable",
+            "an image array holds real numbers as (rows, columns) or (rows, columns, 3 or 4), "
+            f"not {array.dtype} of shape {array.shape}",
+        )
+    _check_size(array.shape[1], array.shape[0])
+    if array.dtype == np.uint8:
+        return _plain(Image.fromarray(array))
+    if array.ndim == 3:
+        array = array[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)
+    low, high = float(array.min()), float(array.max())
+    if not (np.isfinite(low) and np.isfinite(high)):
+        raise CaptureError("not-finite", "the image holds NaN or infinity; replace those values")
+    # The unit is unknown (12 bits in 16, floats to 1 or 255), and nothing later depends on it.
+    low = min(low, 0.0)
+    scaled = np.subtract(array, low, dtype=np.result_type(array.dtype, np.float32))
+    scaled /= (high - low) or 1.0
+    return Image.fromarray(scaled.astype(np.float32, copy=False) * np.float32(255))
