@@ -53,7 +53,7 @@ foreach kernel : kernels
     py.extension_module(
       name, kernel + '.pyx',
       cython_args: directives + ['--shared', runtime, '--module-name', 'palmcore._ext.' + name],
-      c_args: c_args + flags,
+      c_args: c_args + flags + (kernel == 'elastic' ? ['-DVEC_NARROW'] : []),
       limited_api: '3.11',
       install: true,
       subdir: 'palmcore/_ext',

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint16_t
 
 cdef extern from "vector.h" nogil:
     enum: VEC_BYTES
@@ -18,6 +18,9 @@ cdef extern from "vector.h" nogil:
     vec vec_add8(vec a, vec b)
     vec vec_sub8(vec a, vec b)
     vec vec_add16(vec a, vec b)
+    vec vec_sub16(vec a, vec b)
+    vec vec_splat16(uint16_t value)
+    vec vec_shift_left16(vec a, int bits)
     vec vec_add64(vec a, vec b)
     vec vec_shift_right16(vec a, int bits)
 
@@ -29,5 +32,18 @@ cdef extern from "vector.h" nogil:
     vecf vecf_mul(vecf a, vecf b)
 
     vec vec_table(const void* source)
+    vec vec_load_lanes(const void* source, size_t stride)
+    vec vec_max16(vec a, vec b)
+    vec vec_scale16(vec a, vec b)
+    vec vec_dot8(vec a, vec b)
+    vec vec_dot16(vec a, vec b)
+    vec vec_lookup_wrapped(vec a, vec b)
+    vec vec_zip_low16(vec a, vec b)
+    vec vec_zip_high16(vec a, vec b)
+    vec vec_zip_low32(vec a, vec b)
+    vec vec_zip_high32(vec a, vec b)
+    vec vec_zip_low64(vec a, vec b)
+    vec vec_zip_high64(vec a, vec b)
+    void vec_prefetch(const void* source)
     vec vec_lookup(vec table, vec index)
     vec vec_sum8(vec a)

@@ -1,0 +1,167 @@
+# A probe's line code at the turns and scales that a comparison tries, each made on first use.
+
+from libc.math cimport M_PI, cos, lround, sin
+from libc.stdint cimport int8_t, int16_t, uint8_t, uint32_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+from vector cimport (
+    VEC_BYTES, vec, vec_and, vec_load, vec_lookup, vec_shift_right16, vec_splat, vec_store,
+    vec_table,
+)
+
+cdef enum:
+    CODE_BYTES = 2048
+    TURNS = 9  # 6 degrees apart
+    SCALES = 5  # 9% apart
+    POSES = TURNS * SCALES
+    UPRIGHT = POSES // 2
+
+
+cdef struct Probe:
+    int8_t[64 * 64] code
+    int8_t[128 * 128] soft  # at pixel pitch, blurred for the coarse alignment
+    int8_t[128 * 128] sharp
+    WidePhases[POSES] phases
+    uint8_t* canvases[POSES]
+    bint[POSES] has_phases
+    bint has_sharp
+
+
+# Each pose's move in the probe for one cell along a reference row, in 65536ths of a pixel.
+cdef int[POSES] STEP_X
+cdef int[POSES] STEP_Y
+# Level 8 marks a cell that is not valid, which then adds nothing to any sum.
+cdef int8_t[16] LEVELS = [0, 1, 2, 3, 4, 5, 6, 7, 0, -7, -6, -5, -4, -3, -2, -1]
+
+
+cdef void make_poses() noexcept:
+    cdef int pose
+    cdef double turn, scale
+    for pose in range(POSES):
+        turn = (pose // SCALES - TURNS // 2) * M_PI / 30
+        scale = 2 * 65536 * 1.09 ** <double>(pose % SCALES - SCALES // 2)
+        STEP_X[pose], STEP_Y[pose] = lround(scale * cos(turn)), lround(scale * sin(turn))
+
+
+make_poses()
+
+
+cdef inline void unpack(const uint8_t* packed, int8_t* code) noexcept nogil:
+    """The upper half of the code is in the low nibbles, and the lower half in the high ones."""
+    cdef vec both, nibble = vec_splat(15), levels = vec_table(LEVELS)
+    cdef int chunk
+    for chunk in range(CODE_BYTES // VEC_BYTES):
+        both = vec_load(packed + chunk * VEC_BYTES)
+        vec_store(code + chunk * VEC_BYTES, vec_lookup(levels, vec_and(both, nibble)))
+        both = vec_and(vec_shift_right16(both, 4), nibble)
+        vec_store(code + CODE_BYTES + chunk * VEC_BYTES, vec_lookup(levels, both))
+
+
+cdef inline void enlarge(
+    const int8_t* code, int16_t side, int16_t middle, int16_t far, int16_t near, int bits,
+    int8_t* out,
+) noexcept nogil:
+    """Double a code's size: taps (side, middle, side) on cells, (far, near, near, far) between."""
+    cdef int8_t[67][66 + 6] padded
+    cdef int16_t[67][128] wide
+    cdef int16_t half = 1 << (bits - 1)
+    cdef int y, x
+    memset(padded, 0, sizeof(padded))
+    for y in range(64):
+        for x in range(64):
+            padded[y + 1][x + 1] = code[64 * y + x]
+    for y in range(67):
+        for x in range(64):
+            wide[y][2 * x] = side * (padded[y][x] + padded[y][x + 2]) + middle * padded[y][x + 1]
+            wide[y][2 * x + 1] = (
+                far * (padded[y][x] + padded[y][x + 3])
+                + near * (padded[y][x + 1] + padded[y][x + 2])
+            )
+    for y in range(64):
+        for x in range(128):
+            out[256 * y + x] = <int16_t>(
+                side * (wide[y][x] + wide[y + 2][x]) + middle * wide[y + 1][x] + half
+            ) >> bits
+        for x in range(128):
+            out[256 * y + 128 + x] = <int16_t>(
+                far * (wide[y][x] + wide[y + 3][x]) + near * (wide[y + 1][x] + wide[y + 2][x])
+                + half
+            ) >> bits
+
+
+cdef inline void sample_row(
+    const int8_t* image, int pose, int row, int pitch, int8_t* out
+) noexcept nogil:
+    """The nearest pixels to one row of cells in a pose. `pitch` 2 averages the cells in pairs."""
+    cdef int step_x = pitch * STEP_X[pose], step_y = pitch * STEP_Y[pose]
+    cdef int last = 64 // pitch - 1, column
+    cdef uint32_t x = (127 << 15) + (-last * step_x - (2 * row - last) * step_y) // 2
+    cdef uint32_t y = (127 << 15) + (-last * step_y + (2 * row - last) * step_x) // 2
+    cdef int16_t[64] places
+    for column in range(last + 1):
+        places[column] = (y >> 16 << 7 | x >> 16) if (x | y) < 128 << 16 else 128 * 128 - 1
+        x += step_x
+        y += step_y
+    for column in range(last + 1):
+        out[column] = image[places[column]]
+
+
+cdef void begin_probe(Probe* probe, const uint8_t* packed) noexcept nogil:
+    unpack(packed, probe.code)
+    enlarge(probe.code, 2, 4, 1, 3, 4, probe.soft)
+    probe.soft[128 * 128 - 1] = 0  # stands for everything outside
+    memset(probe.canvases, 0, sizeof(probe.canvases))
+    memset(probe.has_phases, 0, sizeof(probe.has_phases))
+    probe.has_sharp = False
+
+
+cdef void end_probe(Probe* probe) noexcept nogil:
+    cdef int pose
+    for pose in range(POSES):
+        free(probe.canvases[pose])
+
+
+cdef void find_pose_phases(const Probe* probe, int pose, Phases* phases) noexcept nogil:
+    cdef Plane image
+    cdef int8_t[32][32] samples
+    cdef int row, lane
+    for row in range(32):
+        sample_row(probe.soft, pose, row, 2, samples[row])
+    for row in range(32):
+        for lane in range(16):
+            image.real[row][lane] = samples[row][lane]
+            image.imag[row][lane] = samples[row][16 + lane]
+    find_phases(&image, phases)
+
+
+cdef inline const WidePhases* pose_phases(Probe* probe, int pose) noexcept nogil:
+    cdef Phases phases
+    if not probe.has_phases[pose]:
+        find_pose_phases(probe, pose, &phases)
+        widen_probe(&phases, &probe.phases[pose])
+        probe.has_phases[pose] = True
+    return &probe.phases[pose]
+
+
+cdef const uint8_t* pose_canvas(Probe* probe, int pose) noexcept nogil:
+    """The code in a pose, at its first cell on the canvas. NULL if memory ran out."""
+    cdef uint8_t* canvas = probe.canvases[pose]
+    cdef uint8_t* line
+    cdef int row, column
+    if not probe.has_sharp:
+        enlarge(probe.code, 0, 32, -3, 19, 7, probe.sharp)
+        probe.sharp[128 * 128 - 1] = 0
+        probe.has_sharp = True
+    if canvas == NULL:
+        canvas = probe.canvases[pose] = <uint8_t*>malloc(CANVAS * CANVAS)
+        if canvas == NULL:
+            return NULL
+        memset(canvas, BLANK, CANVAS * CANVAS)
+        for row in range(64):
+            sample_row(probe.sharp, pose, row, 1, <int8_t*>canvas + (MARGIN + row) * CANVAS + MARGIN)
+        for row in range(64):
+            line = canvas + (MARGIN + row) * CANVAS + MARGIN
+            for column in range(64):
+                line[column] ^= BLANK
+    return canvas + MARGIN * CANVAS + MARGIN
