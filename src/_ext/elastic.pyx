@@ -1,8 +1,7 @@
 """The elastic comparison: a coarse alignment for every pair, and blocks for those that align."""
 
 from libc.stdint cimport int8_t, uint8_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memset
 
 from vector cimport vec_prefetch
 
@@ -10,17 +9,19 @@ include "fourier.pxi"
 include "coarse.pxi"
 include "blocks.pxi"
 include "probe.pxi"
+include "score.pxi"
 
 cdef enum:
-    # About 1 pair of different palms in 25 has a peak this high.
-    GATE = 41 * PEAK_UNIT // 10
+    MEASURES = CODE_BYTES + 256  # where a band's record has its measures, after the phases
 
 
 cdef struct Match:
+    double score
     float peak
-    float pose
-    float down
-    float across
+    bint aligned
+    int pose
+    int down
+    int across
     float fit
     float overlap
 
@@ -54,7 +55,9 @@ cdef inline void try_neighbours(
             try_pose(probe, pose, reference, best)
 
 
-cdef bint compare_one(Probe* probe, const uint8_t* record, Match* out, Blocks* blocks) noexcept nogil:
+cdef bint compare_one(
+    Probe* probe, const uint8_t* record, Match* out, Blocks* blocks
+) noexcept nogil:
     """Compare with one reference. False if memory ran out."""
     cdef WidePhases reference
     cdef Plane[2] surfaces
@@ -68,8 +71,10 @@ cdef bint compare_one(Probe* probe, const uint8_t* record, Match* out, Blocks* b
     tried[UPRIGHT] = True
     try_pose(probe, UPRIGHT, &reference, &best)
     try_neighbours(probe, &reference, tried, &best)
-    out[0] = Match(best.peak / <float>PEAK_UNIT, best.pose, 0, 0, 0, 0)
-    if best.peak < GATE:
+    out.peak = best.peak / <float>PEAK_UNIT
+    out.aligned = out.peak >= GATE
+    if not out.aligned:
+        out.score = coarse_score(out.peak)
         return True
 
     for down in range(0, CODE_BYTES, 64):
@@ -84,24 +89,94 @@ cdef bint compare_one(Probe* probe, const uint8_t* record, Match* out, Blocks* b
     unpack(record, code)
     out.fit = match_blocks(canvas + down * CANVAS + across, code, blocks)
     out.pose, out.down, out.across, out.overlap = best.pose, down, across, blocks.overlap
+    out.score = fine_score(out.fit, out.overlap, probe.record + MEASURES, record + MEASURES)
     return True
 
 
-def phases(const uint8_t[::1] code, uint8_t[::1] out):
-    cdef Probe* probe = <Probe*>malloc(sizeof(Probe))
-    cdef Phases found
-    begin_probe(probe, &code[0])
-    find_pose_phases(probe, UPRIGHT, &found)
-    memcpy(&out[0], &found, sizeof(found))
-    free(probe)
-
-
-def details(const uint8_t[::1] record, const uint8_t[:, ::1] references, float[:, ::1] out):
-    cdef Probe* probe = <Probe*>malloc(sizeof(Probe))
+cdef bint score_records(
+    const uint8_t* record, const uint8_t* references, Py_ssize_t stride, const Py_ssize_t* rows,
+    Py_ssize_t count, double* scores,
+) noexcept nogil:
+    """Add each chosen reference's score to `scores`. False if memory ran out."""
+    cdef Probe* probe = new_probe(record)
     cdef Blocks blocks
-    cdef Py_ssize_t n
-    begin_probe(probe, &record[0])
-    for n in range(references.shape[0]):
-        compare_one(probe, &references[n, 0], <Match*>&out[n, 0], &blocks)
-    end_probe(probe)
-    free(probe)
+    cdef Match found
+    cdef Py_ssize_t n, offset
+    cdef bint working = probe != NULL
+    for n in range(count):
+        for offset in range(CODE_BYTES, MEASURES + 64, 64):
+            vec_prefetch(references + stride * rows[min(n + 1, count - 1)] + offset)
+        working = working and compare_one(probe, references + stride * rows[n], &found, &blocks)
+        if not working:
+            break
+        scores[n] += found.score
+    free_probe(probe)
+    return working
+
+
+def add_scores(
+    const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
+    const Py_ssize_t[::1] rows, double[::1] scores,
+):
+    """Add to `scores` a band record's score against the one at `offset` in each chosen row."""
+    cdef bint done
+    with nogil:
+        done = score_records(
+            record, &references[0, offset], references.shape[1], &rows[0], rows.shape[0],
+            &scores[0],
+        )
+    if not done:
+        raise MemoryError
+
+
+def score(const uint8_t* probe, const uint8_t* reference):
+    """The score of one pair of band records."""
+    cdef Py_ssize_t row = 0
+    cdef double result = 0
+    cdef bint done
+    with nogil:
+        done = score_records(probe, reference, 0, &row, 1, &result)
+    if not done:
+        raise MemoryError
+    return result
+
+
+def explain(
+    const uint8_t* record, const uint8_t* reference, float[:, ::1] moves, float[::1] supports
+):
+    """How a pair was scored. For an aligned pair, fills in each block's move and support."""
+    cdef Probe* probe = new_probe(record)
+    cdef Blocks blocks
+    cdef Match found = Match(0, 0, False, UPRIGHT, 0, 0, 0, 0)
+    cdef int block, shift
+    cdef bint done = probe != NULL and compare_one(probe, reference, &found, &blocks)
+    free_probe(probe)
+    if not done:
+        raise MemoryError
+    for block in range(64 * found.aligned):
+        supports[block] = blocks.best[block]
+        for shift in range(SHIFTS):
+            if blocks.support[shift][block] == 16 * blocks.best[block] > 0:
+                moves[block, 0] = 2 * (shift % WINDOW - REACH)
+                moves[block, 1] = 2 * (shift // WINDOW - REACH)
+    return {
+        "score": found.score,
+        "peak": found.peak,
+        "aligned": found.aligned,
+        "turn": pose_turn(found.pose),
+        "scale": pose_scale(found.pose),
+        "shift": (2 * found.across, 2 * found.down),
+        "fit": found.fit,
+        "overlap": found.overlap,
+    }
+
+
+def phases(const uint8_t* code):
+    """The phases that follow a packed line code in its band's record."""
+    cdef Probe* probe = new_probe(code)
+    cdef Phases found
+    if probe == NULL:
+        raise MemoryError
+    find_pose_phases(probe, UPRIGHT, &found)
+    free_probe(probe)
+    return (<char*>&found)[:sizeof(found)]

@@ -12,13 +12,14 @@ from vector cimport (
 
 cdef enum:
     CODE_BYTES = 2048
-    TURNS = 9  # 6 degrees apart
-    SCALES = 5  # 9% apart
+    TURNS = 9
+    SCALES = 5
     POSES = TURNS * SCALES
     UPRIGHT = POSES // 2
 
 
 cdef struct Probe:
+    const uint8_t* record
     int8_t[64 * 64] code
     int8_t[128 * 128] soft  # at pixel pitch, blurred for the coarse alignment
     int8_t[128 * 128] sharp
@@ -35,12 +36,19 @@ cdef int[POSES] STEP_Y
 cdef int8_t[16] LEVELS = [0, 1, 2, 3, 4, 5, 6, 7, 0, -7, -6, -5, -4, -3, -2, -1]
 
 
+cdef inline double pose_turn(int pose) noexcept nogil:
+    return 6 * (pose // SCALES - TURNS // 2)
+
+
+cdef inline double pose_scale(int pose) noexcept nogil:
+    return 1.09 ** <double>(pose % SCALES - SCALES // 2)
+
+
 cdef void make_poses() noexcept:
     cdef int pose
     cdef double turn, scale
     for pose in range(POSES):
-        turn = (pose // SCALES - TURNS // 2) * M_PI / 30
-        scale = 2 * 65536 * 1.09 ** <double>(pose % SCALES - SCALES // 2)
+        turn, scale = pose_turn(pose) * M_PI / 180, 2 * 65536 * pose_scale(pose)
         STEP_X[pose], STEP_Y[pose] = lround(scale * cos(turn)), lround(scale * sin(turn))
 
 
@@ -107,19 +115,27 @@ cdef inline void sample_row(
         out[column] = image[places[column]]
 
 
-cdef void begin_probe(Probe* probe, const uint8_t* packed) noexcept nogil:
-    unpack(packed, probe.code)
+cdef Probe* new_probe(const uint8_t* record) noexcept nogil:
+    """NULL if memory ran out."""
+    cdef Probe* probe = <Probe*>malloc(sizeof(Probe))
+    if probe == NULL:
+        return NULL
+    probe.record = record
+    unpack(record, probe.code)
     enlarge(probe.code, 2, 4, 1, 3, 4, probe.soft)
     probe.soft[128 * 128 - 1] = 0  # stands for everything outside
     memset(probe.canvases, 0, sizeof(probe.canvases))
     memset(probe.has_phases, 0, sizeof(probe.has_phases))
     probe.has_sharp = False
+    return probe
 
 
-cdef void end_probe(Probe* probe) noexcept nogil:
+cdef void free_probe(Probe* probe) noexcept nogil:
     cdef int pose
-    for pose in range(POSES):
-        free(probe.canvases[pose])
+    if probe != NULL:
+        for pose in range(POSES):
+            free(probe.canvases[pose])
+        free(probe)
 
 
 cdef void find_pose_phases(const Probe* probe, int pose, Phases* phases) noexcept nogil:
@@ -159,7 +175,8 @@ cdef const uint8_t* pose_canvas(Probe* probe, int pose) noexcept nogil:
             return NULL
         memset(canvas, BLANK, CANVAS * CANVAS)
         for row in range(64):
-            sample_row(probe.sharp, pose, row, 1, <int8_t*>canvas + (MARGIN + row) * CANVAS + MARGIN)
+            line = canvas + (MARGIN + row) * CANVAS + MARGIN
+            sample_row(probe.sharp, pose, row, 1, <int8_t*>line)
         for row in range(64):
             line = canvas + (MARGIN + row) * CANVAS + MARGIN
             for column in range(64):

@@ -1,5 +1,47 @@
 """Palm recognition from photos, infrared images and 3-D scans."""
 
-from palmcore.errors import CaptureError, PalmcoreError
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["CaptureError", "PalmcoreError"]
+from palmcore.errors import CaptureError as CaptureError
+from palmcore.errors import PalmcoreError as PalmcoreError
+
+# Names load on first use, so that the command starts without NumPy.
+_HOMES = {
+    "Quality": "quality",
+    "Template": "template",
+    "compare": "matching",
+    "compare_all": "matching",
+    "extract": "_extract",
+    "extract_many": "_extract",
+}
+_PACKAGES = (
+    "cluster", "depth", "evaluation", "image", "io", "learn", "matching", "methods", "synthetic",
+)  # fmt: skip
+
+if TYPE_CHECKING:
+    from palmcore._extract import extract as extract
+    from palmcore._extract import extract_many as extract_many
+    from palmcore.matching import compare as compare
+    from palmcore.matching import compare_all as compare_all
+    from palmcore.quality import Quality as Quality
+    from palmcore.template import Template as Template
+
+    __version__: str
+else:
+    __all__ = ["CaptureError", "PalmcoreError", *_HOMES]
+
+    def __getattr__(name: str) -> object:
+        if name in _HOMES:
+            value = getattr(import_module(f"palmcore.{_HOMES[name]}"), name)
+        elif name in _PACKAGES:
+            value = import_module(f"palmcore.{name}")
+        elif name == "__version__":
+            value = import_module("importlib.metadata").version("palmcore")
+        else:
+            raise AttributeError(f"module 'palmcore' has no attribute {name!r}")
+        globals()[name] = value
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES, *_PACKAGES})

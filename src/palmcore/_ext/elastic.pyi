@@ -1,0 +1,17 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def add_scores(
+    record: bytes,
+    references: NDArray[np.uint8],
+    offset: int,
+    rows: NDArray[np.intp],
+    scores: NDArray[np.float64],
+) -> None: ...
+def score(probe: bytes, reference: bytes) -> float: ...
+def explain(
+    record: bytes, reference: bytes, moves: NDArray[np.float32], supports: NDArray[np.float32]
+) -> dict[str, Any]: ...
+def phases(code: bytes) -> bytes: ...

@@ -104,7 +104,8 @@ def _as_complex(pairs: NDArray[np.float32]) -> NDArray[np.complex64]:
 
 def _excess(value: NDArray[Any], low: float, high: float, tolerance: float) -> NDArray[Any]:
     """The squared number of tolerances by which a value lies outside its usual range."""
-    return np.square(np.maximum(np.maximum(low - value, value - high), 0) / tolerance)
+    beyond: NDArray[Any] = np.maximum(np.maximum(low - value, value - high), 0) / tolerance
+    return beyond * beyond
 
 
 def _rate_pairs(

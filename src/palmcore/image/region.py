@@ -89,17 +89,34 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     return [_cut(view, left, right, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
 
 
+def resize_crop(image: Image.Image) -> NDArray[np.float32]:
+    """A caller's own palm region as 128 by 128 grey levels."""
+    _check_side(min(image.size))
+    if max(image.size) > 2 * min(image.size):
+        raise CaptureError(
+            "not-square", f"a palm region is about square, not {image.width}×{image.height}"
+        )
+    if image.size != (SIZE, SIZE):
+        image = image.reduce(max(1, min(image.size) // (3 * SIZE))).convert("F")
+        image = image.resize((SIZE, SIZE), Image.Resampling.BICUBIC)
+    return grey_levels(image)
+
+
+def _check_side(side: float) -> None:
+    if side < _SMALLEST_SIDE:
+        raise CaptureError(
+            "too-small",
+            f"the palm is {side:.0f} pixels across and needs {_SMALLEST_SIDE}; "
+            "bring the hand nearer or use a higher resolution",
+        )
+
+
 class _CloseUp:
     """The part of an image around the palm, at no more than the resolution that is needed."""
 
     def __init__(self, image: Image.Image, left: complex, right: complex) -> None:
         side = _SIDE * abs(right - left)
-        if side < _SMALLEST_SIDE:
-            raise CaptureError(
-                "too-small",
-                f"the palm is {side:.0f} pixels across and needs {_SMALLEST_SIDE}; "
-                "bring the hand nearer or use a higher resolution",
-            )
+        _check_side(side)
         reach = _in_image(left, right, np.array([-0.9, 0.9]) + np.array([[-0.45j], [1.65j]]))
         low = [max(math.floor(part.min()), 0) for part in (reach.real, reach.imag)]
         high = np.minimum(np.ceil([reach.real.max(), reach.imag.max()]), image.size).astype(int)

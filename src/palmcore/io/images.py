@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from palmcore.errors import CaptureError
 
@@ -50,7 +50,7 @@ def open_image(source: ImageSource, enough: int | None = None) -> Image.Image:
             return _plain(image)
     except Image.DecompressionBombError:
         raise _too_large(name) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise CaptureError(
             "unreadable", f"{name} is not a readable JPEG, PNG, BMP, TIFF or WebP file"
         ) from None

@@ -1,0 +1,99 @@
+"""From images to templates."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from palmcore._parallel import count_workers, ordered_map
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.image.linecode import line_code
+from palmcore.image.region import find_regions, resize_crop
+from palmcore.io.images import ImageSource, open_image
+from palmcore.template import Template, build_template, check_band_names
+
+Capture: TypeAlias = ImageSource | Mapping[str, ImageSource]
+
+# A JPEG is decoded at reduced size down to this many pixels on its shorter side, which leaves
+# 128 for a palm whose hand is a third of that side long.
+_ENOUGH_PIXELS = 1200
+
+
+def extract(
+    source: Capture, *, cropped: bool = False, valleys: ArrayLike | None = None
+) -> Template:
+    """Make a template from an image of a hand.
+
+    Parameters
+    ----------
+    source : path, bytes, PIL image, array, or a mapping from band names to those
+        One open hand on a plain background. Several bands must be registered: the same view,
+        at the same size.
+    cropped : bool
+        The image is already a palm region, of any size from 48 pixels a side.
+    valleys : array-like (2, 2), optional
+        The two finger valleys from your own detector: see `palmcore.image.find_region`.
+
+    Raises
+    ------
+    CaptureError
+        If the image is unreadable or shows no usable palm. Its message says what to change.
+
+    Examples
+    --------
+    >>> import palmcore.synthetic
+    >>> extract(palmcore.synthetic.hand(0).image).kind
+    'image'
+    """
+    if cropped and valleys is not None:
+        raise PalmcoreError("a cropped palm has no valleys: pass `cropped` or `valleys`, not both")
+    bands = _open_bands(source, _ENOUGH_PIXELS if valleys is None else None)
+    regions: list[tuple[NDArray[np.float32], NDArray[np.bool_] | None]]
+    if cropped:
+        regions = [(resize_crop(image), None) for image in bands.values()]
+    else:
+        regions = [(r.crop, r.mask) for r in find_regions(list(bands.values()), valleys)]
+    codes, refusals = {}, []
+    for band, region in zip(bands, regions, strict=True):
+        try:
+            codes[band] = line_code(*region)
+        except CaptureError as refusal:
+            refusals.append(refusal)
+    if not codes:
+        raise refusals[0]
+    return build_template("image", codes)
+
+
+def extract_many(
+    sources: Iterable[Capture], *, cropped: bool = False, workers: int = 1
+) -> Iterator[Template | PalmcoreError]:
+    """Extract from each source in order, lazily. A bad one yields its error and the rest go on.
+
+    `workers` is the number of threads, or -1 for every core.
+    """
+    if isinstance(sources, str | bytes | Mapping):
+        raise PalmcoreError("extract_many takes a list of captures; use extract for one")
+
+    def attempt(source: Capture) -> Template | PalmcoreError:
+        try:
+            return extract(source, cropped=cropped)
+        except PalmcoreError as error:
+            # A kept traceback would keep the decoded image too.
+            error.__context__ = None
+            return error.with_traceback(None)
+
+    return ordered_map(attempt, sources, count_workers(workers))
+
+
+def _open_bands(source: Capture, enough: int | None) -> dict[str, Image.Image]:
+    if not isinstance(source, Mapping):
+        return {"": open_image(source, enough)}
+    check_band_names(list(source))
+    # Reduced decoding would make registered bands differ in size unless all were JPEGs.
+    bands = {band: open_image(source[band]) for band in sorted(source)}
+    if len({image.size for image in bands.values()}) > 1:
+        sizes = ", ".join(f"{band!r} is {im.width}×{im.height}" for band, im in bands.items())
+        raise CaptureError("band-sizes", f"a capture's bands must be the same size, but {sizes}")
+    return bands

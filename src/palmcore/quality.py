@@ -1,0 +1,54 @@
+"""How well a capture is likely to match."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Measures(NamedTuple):
+    """What a template keeps about one band's line code.
+
+    Attributes
+    ----------
+    coverage : float
+        The share of the cells that are valid.
+    redundancy : float
+        How many cells carry the information of one: about 2 for a sharp palm, and more for a
+        blurred or patterned one.
+    structure : float
+        The share of the code's power at wavelengths over 10 pixels. Noise has under 0.12.
+    contrast : float
+        The typical line strength, as a share of the brightness.
+    """
+
+    coverage: float
+    redundancy: float
+    structure: float
+    contrast: float
+
+    def to_bytes(self) -> bytes:
+        levels = (
+            255 * self.coverage,
+            32 * math.log2(max(self.redundancy, 1)),
+            255 * self.structure,
+            16 * math.log2(max(self.contrast * 2**16, 1)),
+        )
+        return bytes(min(round(level), 255) for level in levels)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Measures":
+        return cls(data[0] / 255, 2 ** (data[1] / 32), data[2] / 255, 2 ** (data[3] / 16 - 16))
+
+
+@dataclass(frozen=True)
+class Quality:
+    """A figure from 0 to 100, and what lowers it, worst first."""
+
+    value: float
+    reasons: tuple[str, ...]
+
+
+def rate(measures: Measures) -> Quality:
+    factors = {"partly hidden": min(measures.coverage / 0.9, 1)}
+    reasons = sorted((name for name in factors if factors[name] < 0.8), key=factors.__getitem__)
+    return Quality(round(100 * math.prod(factors.values()), 1), tuple(reasons))
