@@ -8,6 +8,9 @@ from palmcore.errors import PalmcoreError as PalmcoreError
 
 # Names load on first use, so that the command starts without NumPy.
 _HOMES = {
+    "Candidate": "gallery",
+    "Decision": "gallery",
+    "Gallery": "gallery",
     "Quality": "quality",
     "Template": "template",
     "compare": "matching",
@@ -16,12 +19,16 @@ _HOMES = {
     "extract_many": "_extract",
 }
 _PACKAGES = (
-    "cluster", "depth", "evaluation", "image", "io", "learn", "matching", "methods", "synthetic",
+    "cluster", "depth", "evaluation", "gallery", "image", "io", "learn", "matching", "methods",
+    "synthetic",
 )  # fmt: skip
 
 if TYPE_CHECKING:
     from palmcore._extract import extract as extract
     from palmcore._extract import extract_many as extract_many
+    from palmcore.gallery import Candidate as Candidate
+    from palmcore.gallery import Decision as Decision
+    from palmcore.gallery import Gallery as Gallery
     from palmcore.matching import compare as compare
     from palmcore.matching import compare_all as compare_all
     from palmcore.quality import Quality as Quality

@@ -1,0 +1,6 @@
+"""Storing enrolled palms, searching them and deciding."""
+
+from palmcore.gallery.decisions import Candidate, Decision, Duplicate, Ranking, threshold
+from palmcore.gallery.gallery import Gallery
+
+__all__ = ["Candidate", "Decision", "Duplicate", "Gallery", "Ranking", "threshold"]

@@ -1,0 +1,185 @@
+"""One SQLite file, shared safely by threads, processes and forks."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from weakref import WeakSet
+
+from palmcore.errors import PalmcoreError
+
+APPLICATION_ID = int.from_bytes(b"palm")
+
+# The rollback journal, unlike a write-ahead log, is gone after each change, so removed bytes do not
+# linger in it. EXTRA also syncs its deletion, without which a power cut can undo a commit.
+SETTINGS = """
+    PRAGMA page_size = 16384; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;
+    PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;
+"""
+TROUBLES = {
+    sqlite3.SQLITE_NOTADB: "is not a palmcore gallery",
+    sqlite3.SQLITE_BUSY: "stayed locked by another process; nothing was changed",
+    sqlite3.SQLITE_FULL: "has no room to grow; nothing was changed",
+    sqlite3.SQLITE_IOERR: "could not be read or written",
+    sqlite3.SQLITE_READONLY: "is read-only, or its folder is",
+    sqlite3.SQLITE_CANTOPEN: "could not be opened; check its permissions and its folder's",
+}
+
+
+class Database:
+    """A connection whose every use is a transaction, and whose every failure a PalmcoreError."""
+
+    def __init__(
+        self, path: Path | None, schema: list[str], version: int, create: bool, timeout: float
+    ) -> None:
+        self.path = path and path.absolute()
+        self.name = str(path or "the gallery in memory")
+        self.lock = threading.RLock()
+        self._version, self._timeout = version, timeout
+        self._connection: sqlite3.Connection | None = None
+        self._seen: tuple[int, int] | None = None
+        self._closed = False
+        with _registry_lock, self._explained():
+            _databases.add(self)
+            # Under the lock, as closing any descriptor drops this process's locks on a file.
+            if self.path and create:
+                with suppress(FileExistsError):
+                    self.path.touch(0o600, exist_ok=False)
+        try:
+            self._prepare(schema, create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self, schema: list[str], create: bool) -> None:
+        with self.transaction() as sql:
+            blank = _pragma(sql, "application_id") == 0
+        if blank and not create:
+            raise PalmcoreError(f"{self.name} is empty, not a palmcore gallery")
+        with self.transaction(write=blank) as sql:
+            if _pragma(sql, "application_id") == 0:
+                if self.path:
+                    self.path.chmod(0o600)
+                sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                sql.execute(f"PRAGMA user_version = {self._version}")
+                for statement in schema:
+                    sql.execute(statement)
+            elif self.path:
+                expected = _pragma(sql, "page_count") * _pragma(sql, "page_size")
+                if self.path.stat().st_size < expected:
+                    raise PalmcoreError(f"{self.name} is damaged: its end is missing")
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        with self.lock, self._explained():
+            sql = self._connect()
+            try:
+                sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._check_version(sql)
+                yield sql
+                sql.commit()
+                if write:
+                    self._seen = self._signature()
+            except BaseException:
+                sql.rollback()
+                raise
+
+    def close(self) -> None:
+        with self.lock:
+            self._closed = True
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._closed:
+            raise PalmcoreError(f"{self.name} is closed")
+        # If the file was replaced, the old connection would go on accepting removed people.
+        if (signature := self._signature()) != self._seen:
+            self._disconnect()
+            self._seen = signature
+        if self._connection is None:
+            if self.path:
+                self._refuse_foreign(self.path)
+            address = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
+            sql = sqlite3.connect(
+                address, self._timeout, isolation_level=None, check_same_thread=False, uri=True
+            )
+            try:
+                sql.executescript(SETTINGS)
+            except BaseException:
+                sql.close()
+                raise
+            self._connection = sql
+        return self._connection
+
+    def _signature(self) -> tuple[int, int] | None:
+        status = self.path and self.path.stat()
+        return (status.st_ino, status.st_ctime_ns) if status else None
+
+    def _refuse_foreign(self, path: Path) -> None:
+        """Read the header alone: opening a database in earnest replays its journal into it."""
+        foreign = not path.is_file()
+        if not foreign and path.stat().st_size:
+            address = f"{path.as_uri()}?mode=ro&immutable=1"
+            with closing(sqlite3.connect(address, uri=True)) as sql:
+                # Lets the header be read even if a writer has yet to add the pages it counts.
+                sql.execute("PRAGMA writable_schema = ON")
+                foreign = _pragma(sql, "application_id") != APPLICATION_ID
+        if foreign:
+            raise PalmcoreError(f"{self.name} is not a palmcore gallery")
+
+    def _check_version(self, sql: sqlite3.Connection) -> None:
+        version = _pragma(sql, "user_version")
+        if version > self._version:
+            raise PalmcoreError(
+                f"{self.name} has format {version}, and this palmcore reads up to "
+                f"{self._version}: upgrade palmcore"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise PalmcoreError(f"there is no gallery or no such folder: {self.name}") from None
+        except OSError as error:
+            raise PalmcoreError(f"{self.name} could not be opened: {error.strerror}") from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            trouble = TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "is damaged")
+            raise PalmcoreError(f"{self.name} {trouble} ({error})") from error
+
+
+def _pragma(sql: sqlite3.Connection, name: str) -> int:
+    return int(sql.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+# SQLite forbids carrying a connection across a fork, so each file is closed first and reopened on
+# its next use. Holding the locks meanwhile keeps the child from inheriting half a change.
+_registry_lock = threading.Lock()
+_databases: WeakSet[Database] = WeakSet()
+_paused: list[Database] = []
+
+
+def _pause() -> None:
+    _registry_lock.acquire()
+    for database in list(_databases):
+        database.lock.acquire()
+        _paused.append(database)
+        if database.path:
+            database._disconnect()
+
+
+def _resume() -> None:
+    while _paused:
+        _paused.pop().lock.release()
+    _registry_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_pause, after_in_parent=_resume, after_in_child=_resume)

@@ -1,0 +1,182 @@
+"""A gallery's tables: identities and template bytes, and a log by which readers keep up."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+from palmcore.errors import PalmcoreError
+from palmcore.gallery.database import Database
+
+VERSION = 1
+SCHEMA = [
+    # Rows are appended, and blanked where they lie, but never deleted: deleting moves other rows
+    # between pages, which leaves copies that even secure_delete misses. For the same reason the
+    # index holds an identity's checksum, not its text.
+    """CREATE TABLE templates (
+        id INTEGER PRIMARY KEY, live INTEGER NOT NULL, checksum BLOB NOT NULL,
+        identity TEXT NOT NULL, template BLOB NOT NULL)""",
+    "CREATE INDEX by_identity ON templates (checksum) WHERE live",
+    # The random stamp tells a restored backup's change from another of the same number.
+    """CREATE TABLE changes (
+        number INTEGER PRIMARY KEY, stamp BLOB NOT NULL, last_id INTEGER NOT NULL,
+        total INTEGER NOT NULL, removed TEXT NOT NULL)""",
+    "INSERT INTO changes VALUES (0, randomblob(8), 0, 0, '[]')",
+]
+OWNED = "live AND checksum = ? AND identity = ?"
+BATCH = 2048  # rows a read, so that a long one neither fills memory nor keeps writers waiting
+LONGEST_IDENTITY = 1000
+
+
+class Mark(NamedTuple):
+    """A point in a gallery's history."""
+
+    number: int
+    stamp: bytes
+    last_id: int
+    total: int
+
+
+class Batch(NamedTuple):
+    ids: Sequence[int]
+    identities: Sequence[str]
+    templates: Sequence[bytes]
+
+
+class Store:
+    def __init__(self, path: Path | None, create: bool, timeout: float) -> None:
+        self.database = Database(path, SCHEMA, VERSION, create, timeout)
+
+    def add(self, pairs: Sequence[tuple[str, bytes]]) -> int:
+        """Store the pairs that are not there yet, and count them."""
+        fresh = dict.fromkeys(pairs)
+        keys = {identity: _key(identity) for identity, _ in fresh}
+        with self.database.transaction(write=True) as sql:
+            query = f"SELECT identity, template FROM templates WHERE {OWNED}"
+            for key in keys.values():
+                for pair in sql.execute(query, key):
+                    fresh.pop(pair, None)
+            if fresh:
+                sql.executemany(
+                    "INSERT INTO templates VALUES (NULL, 1, ?, ?, ?)",
+                    ((*keys[identity], template) for identity, template in fresh),
+                )
+                _log(sql, len(fresh), [])
+        return len(fresh)
+
+    def remove(self, identities: Sequence[str]) -> int:
+        removed: list[int] = []
+        with self.database.transaction(write=True) as sql:
+            for identity in dict.fromkeys(identities):
+                removed += [number for number, _ in self._owned(sql, identity)]
+            sql.executemany(
+                """UPDATE templates SET live = 0, checksum = zeroblob(4),
+                   identity = zeroblob(length(CAST(identity AS BLOB))),
+                   template = zeroblob(length(template)) WHERE id = ?""",
+                zip(removed),
+            )
+            _log(sql, 0, removed)
+        return len(removed)
+
+    def templates(self, identity: str) -> list[bytes]:
+        with self.database.transaction() as sql:
+            return [template for _, template in self._owned(sql, identity)]
+
+    def _owned(self, sql: sqlite3.Connection, identity: str) -> list[tuple[int, bytes]]:
+        query = f"SELECT id, template FROM templates WHERE {OWNED} ORDER BY id"
+        rows = sql.execute(query, _key(identity)).fetchall()
+        if not rows:
+            raise PalmcoreError(f"{identity!r} is not enrolled in {self.database.name}")
+        return rows
+
+    def holds(self, identity: str) -> bool:
+        with self.database.transaction() as sql:
+            query = f"SELECT 1 FROM templates WHERE {OWNED} LIMIT 1"
+            return bool(sql.execute(query, _key(identity)).fetchall())
+
+    def count(self) -> int:
+        return self.changes()[0].total
+
+    def changes(self, since: Mark | None = None) -> tuple[Mark, list[int] | None]:
+        """The present, and the ids removed since a mark: None if it is not in this history."""
+        with self.database.transaction() as sql:
+            log = sql.execute(
+                """SELECT * FROM changes WHERE number >=
+                   min(?, (SELECT max(number) FROM changes)) ORDER BY number""",
+                (since.number if since else 2**62,),
+            ).fetchall()
+        try:
+            now = Mark(log[-1][0], log[-1][1], int(log[-1][2]), int(log[-1][3]))
+            if log[0][:4] != since:
+                return now, None
+            return now, [int(number) for change in log[1:] for number in json.loads(change[4])]
+        except (IndexError, TypeError, ValueError):
+            raise PalmcoreError(f"{self.database.name} is damaged: its log is unreadable") from None
+
+    def read(
+        self, after: int = 0, last: int | None = None, templates: bool = True
+    ) -> Iterator[Batch]:
+        """The live rows with ids in (after, last], in order."""
+        last = self.changes()[0].last_id if last is None else last
+        query = f"""SELECT id, identity, {"template" if templates else "x''"}, checksum
+                    FROM templates WHERE id > ? AND id <= ? AND live ORDER BY id LIMIT {BATCH}"""
+        while after < last:
+            with self.database.transaction() as sql:
+                rows = sql.execute(query, (after, last)).fetchall()
+            if not rows:
+                return
+            ids, identities, blobs, checksums = zip(*rows, strict=True)
+            if not (
+                ids[-1] > after
+                and {*map(type, identities)} == {str}
+                and {*map(type, blobs)} == {bytes}
+                and tuple(map(_checksum, identities)) == checksums
+            ):
+                raise PalmcoreError(f"{self.database.name} is damaged: an identity has changed")
+            yield Batch(ids, identities, blobs)
+            after = ids[-1]
+
+    def expect(self, mark: Mark, found: int) -> None:
+        """Raise if reading up to a mark found the wrong number of rows, and none has changed."""
+        if found != mark.total and self.changes()[0] == mark:
+            raise PalmcoreError(
+                f"{self.database.name} is damaged: {found} of its {mark.total} templates can be "
+                "read; merge it into a new gallery to keep those"
+            )
+
+    def check(self) -> None:
+        with self.database.transaction() as sql:
+            (verdict,) = sql.execute("PRAGMA integrity_check(1)").fetchall()[0]
+        if verdict != "ok":
+            raise PalmcoreError(f"{self.database.name} is damaged ({verdict})")
+
+
+def _log(sql: sqlite3.Connection, added: int, removed: list[int]) -> None:
+    sql.execute(
+        """INSERT INTO changes SELECT NULL, ?, (SELECT coalesce(max(id), 0) FROM templates),
+           total + ?, ? FROM changes ORDER BY number DESC LIMIT 1""",
+        (os.urandom(8), added - len(removed), json.dumps(removed)),
+    )
+
+
+def _checksum(identity: str) -> bytes:
+    return crc32(identity.encode()).to_bytes(4)
+
+
+def _key(identity: str) -> tuple[bytes, str]:
+    return _checksum(check_identity(identity)), identity
+
+
+def check_identity(identity: object) -> str:
+    if not isinstance(identity, str) or not 0 < len(identity) <= LONGEST_IDENTITY:
+        raise PalmcoreError(
+            f"an identity is text of 1 to {LONGEST_IDENTITY} characters, not {identity!r:.60}"
+        )
+    try:
+        identity.encode()
+    except UnicodeEncodeError:
+        raise PalmcoreError(f"the identity {identity!r} is not valid Unicode") from None
+    return identity
