@@ -1,0 +1,238 @@
+"""The Radon transform as sums of bilinear samples on a turned lattice.
+
+A square lattice has eight symmetries. With the image's eight turned and mirrored copies side by
+side as vector lanes, one quadrant of the lattice at an angle of up to 45 degrees holds every
+sample of the projections at that angle's eight images, and no lane needs a gather.
+"""
+
+from libc.math cimport M_PI, cos, fabs, remquo, sin
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+cdef enum:
+    RUN = 112  # samples whose positions are worked out together
+    LINES = 4  # neighbouring lines summed together, since they read the same pixels
+
+cdef extern from * nogil:
+    """
+    typedef float lanes8 __attribute__((vector_size(32), aligned(4)));
+    typedef struct { lanes8 lane; } float8;
+    static inline float8 add8(float8 a, float8 b) { return (float8){a.lane + b.lane}; }
+    static inline float8 scale8(float8 a, float by) { return (float8){a.lane * by}; }
+    """
+    ctypedef struct Pixel "float8":
+        float lane[8]  # four quarter turns, then the same mirrored
+    Pixel add8(Pixel a, Pixel b)
+    Pixel scale8(Pixel a, float by)
+
+cdef struct Copies:
+    Pixel* pixels  # the half plane x >= 0 about the centre
+    int reach  # pixels this far from the centre along an axis, and further, are 0
+    int width
+
+cdef struct Lattice:
+    # Point (a, b) lies at a (cos, -sin) + b (sin, cos).
+    double cos, sin
+    float x[RUN * LINES]  # by a, then b
+    float y[RUN * LINES]
+
+cdef struct Taps:
+    int offset[RUN * LINES]  # in bytes, of the first of the four pixels around a sample
+    float weights[4][RUN * LINES]
+
+cdef struct Quadrant:
+    # The lattice points (a, b) with a >= 1 and b >= 0: four such and the centre make the plane.
+    # Index 0 is by a and index 1 by b.
+    Pixel* sums[2]
+    Pixel* rims[2]  # the outermost sample of each sum
+    int length
+
+
+cdef void spread(
+    const float* image, int rows, int columns, float* padded, Copies copies
+) noexcept nogil:
+    cdef int margin = copies.reach + 1, side = 2 * margin + 1, x, y
+    cdef float* centre = padded + margin * side + margin
+    cdef float* lane
+    for y in range(rows):
+        for x in range(columns):
+            centre[(y - rows // 2) * side + x - columns // 2] = image[y * columns + x]
+    # At up to 45 degrees the quadrant never reads above the diagonal.
+    for y in range(-margin, margin + 1):
+        for x in range(max(-y - 3, 0), copies.width):
+            lane = <float*>&copies.pixels[(y + margin) * copies.width + x]
+            lane[0] = centre[y * side + x]
+            lane[1] = centre[-x * side + y]
+            lane[2] = centre[-y * side - x]
+            lane[3] = centre[x * side - y]
+            lane[4] = centre[-y * side + x]
+            lane[5] = centre[-x * side - y]
+            lane[6] = centre[y * side - x]
+            lane[7] = centre[x * side + y]
+
+
+cdef inline void locate(Copies copies, float x, float y, Taps* taps, int i) noexcept nogil:
+    """Make tap i the point (x, y), or the nearest 0 if that is off the image."""
+    cdef float reach = copies.reach
+    x, y = min(x, reach), min(max(y, -reach), reach) + (reach + <float>1)
+    cdef float across = x - <int>x, down = y - <int>y
+    taps.offset[i] = (<int>y * copies.width + <int>x) * <int>sizeof(Pixel)
+    taps.weights[0][i] = (<float>1 - across) - (down - across * down)
+    taps.weights[1][i] = across - across * down
+    taps.weights[2][i] = down - across * down
+    taps.weights[3][i] = across * down
+
+
+cdef inline Pixel sample(Copies copies, const Taps* taps, int i) noexcept nogil:
+    cdef const Pixel* above = <const Pixel*>(<const char*>copies.pixels + taps.offset[i])
+    cdef const Pixel* below = above + copies.width
+    return add8(
+        add8(scale8(above[0], taps.weights[0][i]), scale8(above[1], taps.weights[1][i])),
+        add8(scale8(below[0], taps.weights[2][i]), scale8(below[1], taps.weights[3][i])),
+    )
+
+
+cdef void add_lines(
+    Copies copies, const Lattice* lattice, int first, int length, Pixel* by_a, Pixel* by_b
+) noexcept nogil:
+    """Add the samples with a >= 1 on the LINES lines from b = `first` on."""
+    cdef double c = lattice.cos, s = lattice.sin
+    cdef int start = <int>min(max((first * c - copies.reach) / max(s, 1e-9), 1), length)
+    cdef int stop = <int>min((copies.reach - first * s) / c + 1, length), count, line, i
+    if start >= stop:
+        return
+    cdef float x, y
+    cdef Taps taps
+    cdef Pixel totals[LINES]
+    cdef Pixel value, column, zero = copies.pixels[0]
+    for line in range(LINES):
+        totals[line] = zero
+    while start < stop:
+        count = min(<int>RUN, stop - start)
+        x, y = start * c + first * s, first * c - start * s
+        for i in range((count * LINES + 15) & ~15):  # whole vectors, to spare a scalar tail
+            locate(copies, x + lattice.x[i], y + lattice.y[i], &taps, i)
+        for line in range(length - first, LINES):  # past the lattice's edge
+            for i in range(count):
+                taps.offset[i * LINES + line] = 0
+        for i in range(count):
+            column = by_a[start + i]
+            for line in range(LINES):
+                value = sample(copies, &taps, i * LINES + line)
+                column, totals[line] = add8(column, value), add8(totals[line], value)
+            by_a[start + i] = column
+        start += count
+    for line in range(LINES):
+        if first + line < length:
+            by_b[first + line] = totals[line]
+
+
+cdef void sum_quadrant(Copies copies, double degrees, Quadrant quadrant) noexcept nogil:
+    cdef double c = cos(degrees * M_PI / 180), s = sin(degrees * M_PI / 180)
+    cdef int length = quadrant.length, last = length - 1, i
+    cdef Taps taps
+    cdef Lattice lattice
+    lattice.cos, lattice.sin = c, s
+    for i in range(RUN * LINES):
+        lattice.x[i] = i // LINES * <float>c + i % LINES * <float>s
+        lattice.y[i] = i % LINES * <float>c - i // LINES * <float>s
+    memset(quadrant.sums[0], 0, 4 * length * sizeof(Pixel))
+    for i in range(last // LINES + 1):
+        add_lines(copies, &lattice, i * LINES, length, quadrant.sums[0], quadrant.sums[1])
+    add_lines(copies, &lattice, last, length, quadrant.rims[0], quadrant.sums[1])
+    for i in range(length):
+        if last * c + i * s >= copies.reach:
+            break
+        locate(copies, last * c + i * s, i * c - last * s, &taps, 0)
+        quadrant.rims[1][i] = sample(copies, &taps, 0)
+
+
+cdef void assemble(
+    Quadrant quadrant, int turns, bint mirrored, int bins, float pivot, float* projection
+) noexcept nogil:
+    """Each half of a projection is the sum of the two quadrants on its side of the centre."""
+    cdef int sense = -1 if mirrored else 1, half, i, sign, first, second, rim_axis, rim_lane
+    cdef int lanes[4]
+    # An even number of bins puts one step fewer after the centre than before, along rays too.
+    cdef float overhang = 1 - bins % 2
+    for i in range(4):
+        lanes[i] = 4 * mirrored + ((turns + i) & 3)
+    projection += bins // 2
+    projection[0] = (
+        pivot + quadrant.sums[1][0].lane[lanes[1]] + quadrant.sums[1][0].lane[lanes[3]]
+        - overhang * quadrant.rims[1][0].lane[lanes[3]]
+    )
+    for half in range(2):
+        sign = 1 - 2 * half
+        first, second = lanes[2 * half], lanes[(2 * half + sense) & 3]
+        rim_axis = sign != sense
+        rim_lane = second if rim_axis else first
+        for i in range(1, quadrant.length if half else bins - bins // 2):
+            projection[sign * i] = (
+                quadrant.sums[0][i].lane[first]
+                + quadrant.sums[1][i].lane[second]
+                - overhang * quadrant.rims[rim_axis][i].lane[rim_lane]
+            )
+
+
+cdef int project_images(
+    const float* images, Py_ssize_t count, int rows, int columns,
+    const double* angles, const Py_ssize_t* order, Py_ssize_t n_angles,
+    int bins, float* sinograms,
+) noexcept nogil:
+    """Fill (count, n_angles, bins); -1 if out of memory. `order` groups angles that fold alike."""
+    cdef Copies copies
+    cdef Quadrant quadrant
+    copies.reach = max(rows, columns) // 2 + 1
+    copies.width = copies.reach + 2
+    quadrant.length = bins // 2 + 1
+    cdef size_t side = 2 * copies.reach + 3, n_pixels = side * copies.width + 4 * quadrant.length
+    cdef char* memory = <char*>malloc((n_pixels + 1) * sizeof(Pixel) + side * side * 4)
+    if memory == NULL:
+        return -1
+    copies.pixels = <Pixel*>(memory + -<size_t>memory % sizeof(Pixel))
+    memset(copies.pixels, 0, 2 * copies.width * sizeof(Pixel))
+    memset(copies.pixels + n_pixels, 0, side * side * 4)
+    cdef int axis, turns
+    for axis in range(2):
+        quadrant.sums[axis] = copies.pixels + side * copies.width + axis * quadrant.length
+        quadrant.rims[axis] = quadrant.sums[axis] + 2 * quadrant.length
+
+    cdef Py_ssize_t image, i
+    cdef double folded, summed
+    cdef float pivot
+    for image in range(count):
+        spread(
+            images + image * rows * columns, rows, columns,
+            <float*>(copies.pixels + n_pixels), copies,
+        )
+        summed, pivot = -1, images[(image * rows + rows // 2) * columns + columns // 2]
+        for i in range(n_angles):
+            folded = remquo(angles[order[i]], 90, &turns)
+            if fabs(fabs(folded) - summed) > 1e-9:
+                summed = fabs(folded)
+                sum_quadrant(copies, summed, quadrant)
+            assemble(
+                quadrant, turns & 3, folded < 0, bins, pivot,
+                sinograms + (image * n_angles + order[i]) * bins,
+            )
+    free(memory)
+    return 0
+
+
+def project(
+    const float[:, :, ::1] images,
+    const double[::1] angles,
+    const Py_ssize_t[::1] order,
+    float[:, :, ::1] sinograms,
+):
+    cdef int status
+    if sinograms.shape[0] == 0 or sinograms.shape[1] == 0 or sinograms.shape[2] == 0:
+        return
+    with nogil:
+        status = project_images(
+            &images[0, 0, 0], images.shape[0], images.shape[1], images.shape[2],
+            &angles[0], &order[0], angles.shape[0], sinograms.shape[2], &sinograms[0, 0, 0],
+        )
+    if status:
+        raise MemoryError

@@ -1,5 +1,7 @@
 """Images to regions and features."""
 
+from palmcore.image._mfrat import mfrat, mfrat_responses
+from palmcore.image._radon import radon
 from palmcore.image.region import Region, find_region
 
-__all__ = ["Region", "find_region"]
+__all__ = ["Region", "find_region", "mfrat", "mfrat_responses", "radon"]
