@@ -86,7 +86,7 @@ class LMKNCN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The negated `class_distances`; for two classes, how much nearer the second one is."""
         distances = self.class_distances(X)
         if len(self.classes_) == 2:
-            return -np.diff(distances)[:, 0]
+            return np.asarray(distances[:, 0] - distances[:, 1])
         return np.negative(distances, out=distances)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
