@@ -63,7 +63,7 @@ def survive_kills(path, kills, writers=3):
                         assert all(each.is_alive() for each in running)
                         time.sleep(0.001)
                     last = log.read_text().split()[-1].partition("/")[0]
-                    time.sleep(rng.uniform(0, 0.004))
+                    time.sleep(rng.uniform(0, 0.03))
                     victim = next((each for each in running if each.name == last), running[0])
                     under_way += path.with_name(path.name + "-journal").exists()
                     victim.kill()

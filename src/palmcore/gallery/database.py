@@ -3,12 +3,16 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakSet
 
 from palmcore.errors import PalmcoreError
+
+Result = TypeVar("Result")
 
 APPLICATION_ID = int.from_bytes(b"palm")
 
@@ -74,17 +78,38 @@ class Database:
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         with self.lock, self._explained():
-            sql = self._connect()
             try:
-                sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                self._check_version(sql)
+                sql = self._patiently(lambda: self._begin(write))
                 yield sql
-                sql.commit()
-                if write:
-                    self._seen = self._signature()
+                self._patiently(sql.commit)
             except BaseException:
-                sql.rollback()
+                if self._connection:
+                    self._connection.rollback()
                 raise
+            if write:
+                self._seen = self._signature()
+
+    def _begin(self, write: bool) -> sqlite3.Connection:
+        sql = self._connect()
+        sql.rollback()  # what an earlier try began
+        sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if (version := _pragma(sql, "user_version")) > self._version:
+            raise PalmcoreError(
+                f"{self.name} has format {version}, and this palmcore reads up to "
+                f"{self._version}: upgrade palmcore"
+            )
+        return sql
+
+    def _patiently(self, step: Callable[[], Result]) -> Result:
+        """Wait for a lock. SQLite's own wait ignores Ctrl-C, and tries too seldom for a turn."""
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                return step()
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.0005)
 
     def close(self) -> None:
         with self.lock:
@@ -108,7 +133,7 @@ class Database:
                 self._refuse_foreign(self.path)
             address = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
             sql = sqlite3.connect(
-                address, self._timeout, isolation_level=None, check_same_thread=False, uri=True
+                address, timeout=0, isolation_level=None, check_same_thread=False, uri=True
             )
             try:
                 sql.executescript(SETTINGS)
@@ -134,14 +159,6 @@ class Database:
         if foreign:
             raise PalmcoreError(f"{self.name} is not a palmcore gallery")
 
-    def _check_version(self, sql: sqlite3.Connection) -> None:
-        version = _pragma(sql, "user_version")
-        if version > self._version:
-            raise PalmcoreError(
-                f"{self.name} has format {version}, and this palmcore reads up to "
-                f"{self._version}: upgrade palmcore"
-            )
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -151,8 +168,12 @@ class Database:
         except OSError as error:
             raise PalmcoreError(f"{self.name} could not be opened: {error.strerror}") from error
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            trouble = TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "is damaged")
+            trouble = TROUBLES.get(_code(error), "is damaged")
             raise PalmcoreError(f"{self.name} {trouble} ({error})") from error
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _pragma(sql: sqlite3.Connection, name: str) -> int:
