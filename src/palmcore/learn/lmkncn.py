@@ -86,8 +86,9 @@ class LMKNCN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The negated `class_distances`; for two classes, how much nearer the second one is."""
         distances = self.class_distances(X)
         if len(self.classes_) == 2:
-            return np.asarray(distances[:, 0] - distances[:, 1])
-        return np.negative(distances, out=distances)
+            return distances[:, 0] - distances[:, 1]
+        distances *= -1
+        return distances
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The label of each query's nearest class."""
