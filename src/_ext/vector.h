@@ -129,3 +129,45 @@ PRIMITIVE vec vec_sum8(vec a) { return (vec)X86(sad_epu8)((NATIVE)a, (NATIVE)(ve
 PRIMITIVE vec vec_lookup(vec table, vec index) { return vqtbl1q_u8(table, index); }
 PRIMITIVE vec vec_sum8(vec a) { return (vec)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(a))); }
 #endif
+
+/* Bit i is set where byte i is not zero. */
+PRIMITIVE uint64_t vec_nonzero_bits(vec a) {
+#if VEC_BYTES == 64
+    return _mm512_test_epi8_mask((NATIVE)a, (NATIVE)a);
+#elif defined(X86)
+    return ~(uint64_t)(uint32_t)X86(movemask_epi8)((NATIVE)(a == 0)) & ((1ULL << VEC_BYTES) - 1);
+#else
+    vec weighted = (vec)(a != 0) & (vec)((vec64){0} + 0x8040201008040201ULL);
+    return vaddv_u8(vget_low_u8(weighted)) | (uint64_t)vaddv_u8(vget_high_u8(weighted)) << 8;
+#endif
+}
+
+/* Byte i is bit i, as 0 or 1. */
+PRIMITIVE vec vec_from_bits(uint64_t bits) {
+    vec64 source;
+    for (int lane = 0; lane < VEC_BYTES / 8; lane++) source[lane] = lane * 0x0101010101010101ULL;
+    vec weights = (vec)((vec64){0} + 0x8040201008040201ULL);
+    return (vec)((vec_lookup((vec)((vec64){0} + bits), (vec)source) & weights) == weights) & 1;
+}
+
+/* Each byte becomes the number of its set bits. */
+PRIMITIVE vec vec_ones8(vec a) {
+#ifdef X86
+    vec table = vec_table("\0\1\1\2\1\2\2\3\1\2\2\3\2\3\3\4");
+    return vec_lookup(table, a & 15) + vec_lookup(table, vec_shift_right16(a, 4) & 15);
+#else
+    return vcntq_u8(a);
+#endif
+}
+
+PRIMITIVE int word_ones(uint64_t word) { return __builtin_popcountll(word); }
+PRIMITIVE int word_lowest(uint64_t word) { return __builtin_ctzll(word); }
+
+/* A plane is 256 bits at every level, so that what is stored in planes runs on any processor. */
+typedef uint32_t plane __attribute__((vector_size(32), aligned(1), may_alias));
+PRIMITIVE plane plane_splat(uint32_t lane) { return (plane){0} + lane; }
+PRIMITIVE plane plane_and(plane a, plane b) { return a & b; }
+PRIMITIVE plane plane_or(plane a, plane b) { return a | b; }
+PRIMITIVE plane plane_xor(plane a, plane b) { return a ^ b; }
+PRIMITIVE plane plane_left32(plane a, int bits) { return a << bits; }
+PRIMITIVE plane plane_right32(plane a, int bits) { return a >> bits; }

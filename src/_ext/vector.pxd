@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef extern from "vector.h" nogil:
     enum: VEC_BYTES
@@ -47,3 +47,19 @@ cdef extern from "vector.h" nogil:
     void vec_prefetch(const void* source)
     vec vec_lookup(vec table, vec index)
     vec vec_sum8(vec a)
+
+    uint64_t vec_nonzero_bits(vec a)
+    vec vec_from_bits(uint64_t bits)
+    vec vec_ones8(vec a)
+    int word_ones(uint64_t word)
+    int word_lowest(uint64_t word)
+
+    ctypedef struct plane:
+        pass
+
+    plane plane_splat(uint32_t lane)
+    plane plane_and(plane a, plane b)
+    plane plane_or(plane a, plane b)
+    plane plane_xor(plane a, plane b)
+    plane plane_left32(plane a, int bits)
+    plane plane_right32(plane a, int bits)

@@ -1,6 +1,16 @@
 """Features to scores."""
 
+from palmcore.matching.dice import DiceIndex, shifted_dice, star_shifts
 from palmcore.matching.pairs import Explanation, compare, explain
 from palmcore.matching.references import References, compare_all
 
-__all__ = ["Explanation", "References", "compare", "compare_all", "explain"]
+__all__ = [
+    "DiceIndex",
+    "Explanation",
+    "References",
+    "compare",
+    "compare_all",
+    "explain",
+    "shifted_dice",
+    "star_shifts",
+]
