@@ -10,6 +10,7 @@ kernels = [
   'mfrat',
   'outline',
   'radon',
+  'raster',
   'rays',
   'warp',
 ]

@@ -16,6 +16,7 @@ _HOMES = {
     "compare": "matching",
     "compare_all": "matching",
     "extract": "_extract",
+    "extract_depth": "_extract_depth",
     "extract_many": "_extract",
 }
 _PACKAGES = (
@@ -26,6 +27,7 @@ _PACKAGES = (
 if TYPE_CHECKING:
     from palmcore._extract import extract as extract
     from palmcore._extract import extract_many as extract_many
+    from palmcore._extract_depth import extract_depth as extract_depth
     from palmcore.gallery import Candidate as Candidate
     from palmcore.gallery import Decision as Decision
     from palmcore.gallery import Gallery as Gallery

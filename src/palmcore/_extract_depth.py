@@ -1,0 +1,63 @@
+"""From 3-D scans to templates."""
+
+from contextlib import suppress
+
+from palmcore.depth import DepthRegion, curvature_image, find_region, relief_of
+from palmcore.depth.shape import shape_sketch
+from palmcore.errors import CaptureError
+from palmcore.image.linecode import LineCode, line_code
+from palmcore.io.depth import CROP_SHAPE, ScanSource
+from palmcore.io.mesh import Mesh
+from palmcore.template import Template, build_template
+
+
+def extract_depth(
+    source: "ScanSource | Mesh | DepthRegion",
+    *,
+    pixel_mm: float | None = None,
+    unit_mm: float | None = None,
+    values: str | None = None,
+) -> Template:
+    """Make a template from a 3-D scan of a palm.
+
+    It holds the line code of the palm's curvature, and its overall shape. A scan that shows no
+    creases gives shape alone (``template.bands == ()``), which ranks but is never accepted.
+
+    Parameters
+    ----------
+    source : path, bytes, PIL image or array
+        A PolyU 3D file, a 16-bit PNG or TIFF, a ``.npy`` file, or a PLY, OBJ or STL mesh.
+    pixel_mm : float, optional
+        The distance between neighbouring pixels on the palm. PolyU's sizes and meshes need none.
+    unit_mm : float, optional
+        The size of one unit of the values: 1 by default, and worked out for a mesh.
+    values : {"heights", "distances"}, optional
+        Whether values rise toward the sensor or away from it. By default the surface tells.
+
+    Raises
+    ------
+    CaptureError
+        If the scan shows no usable palm. Its message says what to change.
+
+    Examples
+    --------
+    >>> import palmcore.synthetic
+    >>> extract_depth(palmcore.synthetic.scan(0)).kind
+    'depth'
+    """
+    region = find_region(source, pixel_mm=pixel_mm, unit_mm=unit_mm, values=values)
+    if region.heights.shape == CROP_SHAPE:
+        return build_template("depth", {"": _creases(region)})
+    relief_of(region)  # Refuses what has no palm's hollow, such as the back of a hand.
+    shape = shape_sketch(region)
+    with suppress(CaptureError):
+        return build_template("depth", {"": _creases(region)}, shape)
+    return build_template("depth", {}, shape)
+
+
+def _creases(region: DepthRegion) -> LineCode:
+    if not region.shows_creases():
+        raise CaptureError(
+            "featureless", "the crop is flat or too smooth to show creases, and too small for shape"
+        )
+    return line_code(*curvature_image(region))

@@ -1,0 +1,80 @@
+"""The creases of a 3-D palm, by its mean curvature (Zhang, Lu, Li, Zhang and Luo, 2009)."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from palmcore import _ext
+from palmcore.depth.levels import as_grid, gradient_mask
+from palmcore.depth.region import find_region
+from palmcore.depth.surface import NOISE_GRADIENT, DepthRegion
+from palmcore.io.depth import CROP_SHAPE, ScanSource
+
+_BORDER = 6  # Two 7-tap filters reach this far.
+_SIDE = CROP_SHAPE[0]
+
+
+def mean_curvature(heights: ArrayLike) -> NDArray[np.float32]:
+    """The mean curvature of a smoothed height map, taking a pixel as one unit.
+
+    Grooves are negative. It is NaN within six pixels of a NaN, and the map is continued past its
+    border by odd reflection, which keeps a slope from looking like a crease.
+    """
+    grid = as_grid(heights, "heights", 2).astype(np.float32, copy=False)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return _inner_curvature(np.pad(grid, _BORDER, "reflect", reflect_type="odd"))
+
+
+def curvature_code(region: "DepthRegion | ScanSource") -> NDArray[np.bool_]:
+    """The 128×128 binary image of the creases in the middle of a region, for `shifted_dice`.
+
+    A bit is set where the curvature image's grey is under 0.7 of its mean, and never where the
+    depth is invalid.
+    """
+    palm = find_region(region)
+    curvature = _masked_curvature(palm, (len(palm.heights) - _SIDE) // 2)
+    code = np.empty(CROP_SHAPE, bool)
+    _ext.curvature.code(curvature.ravel(), code.ravel())
+    return code
+
+
+def curvature_image(
+    region: "DepthRegion | ScanSource",
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """The whole region's curvature as a 128×128 photo would show it, and where it is valid.
+
+    The fingers are up, the creases dark, and the grey runs from 0 to 255.
+    """
+    curvature = _masked_curvature(find_region(region), 0)
+    known = np.isfinite(curvature)
+    found = curvature[known] if known.any() else np.zeros(1, np.float32)
+    spread = 8 * found.std() or 1
+    grey = 255 * np.where(known, 0.5 + (curvature - found.mean()) / spread, 0.5).clip(0, 1)
+    weights, nearest = _reduction(len(grey))
+    crop, mask = weights @ grey.astype(np.float32) @ weights.T, known[nearest][:, nearest]
+    return np.ascontiguousarray(crop[::-1].T), np.ascontiguousarray(mask[::-1].T)
+
+
+def _masked_curvature(palm: DepthRegion, inset: int) -> NDArray[np.float32]:
+    """The curvature of all but `inset` points on each side; NaN where noise could touch it."""
+    outer, inner = (slice(at, len(palm.heights) - at) for at in (max(inset - _BORDER, 0), inset))
+    heights = np.array(palm.heights[outer, outer])
+    heights[~gradient_mask(heights, NOISE_GRADIENT, 0)] = np.nan
+    curvature = _inner_curvature(heights) if inset else mean_curvature(heights)
+    curvature[~palm.mask[inner, inner]] = np.nan
+    return curvature
+
+
+def _inner_curvature(padded: NDArray[np.float32]) -> NDArray[np.float32]:
+    curvature = np.empty([side - 2 * _BORDER for side in padded.shape], np.float32)
+    _ext.curvature.mean(padded, curvature)
+    return curvature
+
+
+@cache
+def _reduction(side: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """Linear interpolation from `side` points to 128, and the nearest point to each."""
+    places = (np.arange(_SIDE) + 0.5) * side / _SIDE - 0.5
+    weights = np.maximum(1 - np.abs(places[:, None] - np.arange(side)), 0)
+    return weights.astype(np.float32), weights.argmax(axis=1)

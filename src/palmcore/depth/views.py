@@ -1,0 +1,109 @@
+"""Looking at a mesh of a hand from the palm's side."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial import Delaunay, KDTree, QhullError
+
+from palmcore import _ext
+from palmcore.depth.locate import region_of_map, segment
+from palmcore.depth.surface import PITCH_MM, DepthRegion
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.io.mesh import Mesh
+
+_UNITS_MM = (1.0, 10.0, 25.4, 1000.0)
+_USUAL_SPAN_MM = 45.0  # between the outer finger valleys
+_LONGEST_MM = 1200
+_COARSEST_SPACING_MM = 1.25  # Vertices are sharper than a camera's pixels.
+
+
+def region_of_mesh(mesh: Mesh, unit_mm: float | None) -> DepthRegion:
+    """The palm region of a mesh or point cloud of one hand, in any pose."""
+    points, faces = _laid_flat(mesh)
+    spacing = _spacing(points, faces)
+    regions, refusal = [], None
+    for side in (1, -1):  # Half a turn shows the other side; a reflection would swap the hands.
+        turned = points * (1, side, side)
+        seen = Mesh(turned, faces if len(faces) else _near_faces(turned, spacing))
+        try:
+            unit = unit_mm or _guess_unit(seen)
+            fine = spacing * unit <= _COARSEST_SPACING_MM
+            regions.append(region_of_map(_render(seen, unit, PITCH_MM), PITCH_MM, "heights", fine))
+        except CaptureError as error:
+            refusal = error
+    if refusal and not regions:
+        raise refusal
+    return replace(max(regions, key=DepthRegion.cupping), corners=None)
+
+
+def _laid_flat(mesh: Mesh) -> Mesh:
+    """The mesh turned so that z is its thinnest direction, without its non-finite vertices."""
+    vertices, faces = np.asarray(mesh.vertices, np.float64), np.asarray(mesh.faces, np.int64)
+    if vertices.shape[1:] != (3,) or (faces.size and faces.shape[1:] != (3,)):
+        raise PalmcoreError(f"a mesh needs (n, 3) arrays, not {vertices.shape} and {faces.shape}")
+    faces = faces.reshape(-1, 3)
+    if (stray := faces[(faces < 0) | (faces >= len(vertices))]).size:
+        raise PalmcoreError(f"a face uses vertex {stray[0]}, but there are {len(vertices)}")
+    finite = np.abs(vertices).max(axis=1) < 1e30
+    if not finite.all():
+        vertices, faces = (
+            vertices[finite],
+            (np.cumsum(finite) - 1)[faces[finite[faces].all(axis=1)]],
+        )
+    if len(vertices) < 200 or not np.ptp(vertices, axis=0).any():
+        raise CaptureError("no-hand", f"the mesh's {len(vertices)} vertices cannot show a hand")
+    centred = vertices - vertices.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    return Mesh(centred @ (axes * np.linalg.det(axes)), np.ascontiguousarray(faces))
+
+
+def _guess_unit(mesh: Mesh) -> float:
+    """The common unit that makes the hand life-size, or else the scale of a usual hand."""
+    scale, pitch = 220 / np.ptp(mesh.vertices, axis=0).max(), 0.7
+    hand = segment(_render(mesh, scale, pitch), pitch)
+    usual = float(_USUAL_SPAN_MM * scale / pitch / abs(hand.right - hand.left))
+    return next((unit for unit in _UNITS_MM if 0.65 < unit / usual < 1.45), usual)
+
+
+def _spacing(points: NDArray[np.float64], faces: NDArray[np.int64]) -> float:
+    """The usual distance between neighbouring samples of the surface."""
+    if len(faces):
+        a, b, c = points[faces[:: len(faces) // 20_000 + 1]].transpose(1, 0, 2)
+        return float(np.median(np.linalg.norm(np.cross(b - a, c - a), axis=1)) ** 0.5)
+    # A disc that reaches the twelfth neighbour holds about twelve points.
+    tree = KDTree(points, balanced_tree=False)
+    reach = tree.query(points[:: len(points) // 2000 + 1], [13])[0]
+    return float(np.median(reach) * (np.pi / 12) ** 0.5)
+
+
+def _near_faces(points: NDArray[np.float64], spacing: float) -> NDArray[np.int64]:
+    """Triangles that join the points of a cloud which are seen from above."""
+    length = np.ptp(points, axis=0).max()
+    spacing = max(spacing, length / 600)
+    highest_first = np.argsort(-points[:, 2])
+    cells = ((points[highest_first, :2] - points[:, :2].min(axis=0)) / spacing * 2).astype(int)
+    first = np.unique(cells @ (2048, 1), return_index=True)[1]
+    kept, cells = highest_first[first], tuple(cells[first].T)
+    tops = np.full(np.max(cells, axis=1) + 1, -np.inf)
+    tops[cells] = points[kept, 2]
+    # The far side shows through the gaps between the near side's points.
+    kept = kept[points[kept, 2] > ndimage.maximum_filter(tops, 7)[cells] - 5 * spacing]
+    try:
+        faces: NDArray[np.int64] = kept[Delaunay(points[kept, :2]).simplices]
+    except QhullError:
+        raise CaptureError("no-hand", "the point cloud is a line, not a surface") from None
+    edges = points[faces, :2] - points[np.roll(faces, 1, axis=1), :2]
+    return faces.compress(np.linalg.norm(edges, axis=2).max(axis=1) < 3.5 * spacing, axis=0)
+
+
+def _render(mesh: Mesh, unit_mm: float, pixel_mm: float) -> NDArray[np.float32]:
+    """The heights seen from above. Rows run against y, as on a screen."""
+    if not 60 < (length := np.ptp(mesh.vertices, axis=0).max() * unit_mm) < _LONGEST_MM:
+        raise CaptureError("wrong-scale", f"the mesh is {length:.3g} mm long: check unit_mm")
+    placed = mesh.vertices * (unit_mm / pixel_mm, -unit_mm / pixel_mm, unit_mm)
+    placed[:, :2] -= placed[:, :2].min(axis=0) - 8
+    heights = np.full(placed[:, 1::-1].max(axis=0).astype(int) + 9, -np.inf, np.float32)
+    _ext.raster.draw(placed, mesh.faces, heights)
+    return np.where(heights > -np.inf, heights, np.nan)
