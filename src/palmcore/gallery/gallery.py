@@ -31,6 +31,7 @@ from palmcore.gallery.index import (
 )
 from palmcore.gallery.mirror import Mirror
 from palmcore.gallery.store import Store, check_identity
+from palmcore.matching import compare
 from palmcore.template import Template
 
 PathLike = str | os.PathLike[str]
@@ -104,11 +105,16 @@ class Gallery:
         An impostor is accepted at most at ``false_match_rate``, however many templates the
         identity has. An identity that is not enrolled is an error.
         """
-        templates = self._store.templates(identity)
-        needed = threshold(false_match_rate, len(templates))
-        index = Index()
-        index.extend([identity] * len(templates), templates)
-        score = index.search(probe, 1).calibrated(self.calibration)[0].score
+        scores, mismatches = [], []
+        for template in self.templates(identity):
+            try:
+                scores.append(compare(probe, template))
+            except PalmcoreError as error:
+                mismatches.append(error)
+        if not scores:
+            raise mismatches[0]
+        needed = threshold(false_match_rate, len(scores))
+        score = float(self.calibration(max(scores))) if self.calibration else max(scores)
         return Decision(score >= needed, score, needed)
 
     def identify(
