@@ -44,6 +44,18 @@ def echo_json(value: Any) -> None:
     print(json.dumps(_plain(value), default=str), flush=True)
 
 
+def report(as_json: bool, line: str, **fields: Any) -> None:
+    """Print a result as a line of text, or as a JSON object."""
+    if as_json:
+        echo_json(fields)
+    else:
+        echo(line)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -71,3 +83,10 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
         redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         yield from bar.track(items, total=total, description=description)
+
+
+def decide(as_json: bool, accepted: bool, score: float, threshold: float) -> None:
+    """Print a decision, and exit with its status."""
+    line = f"{'match' if accepted else 'no match'}: score {score:.1f}, threshold {threshold:.1f}"
+    report(as_json, line, accepted=accepted, score=score, threshold=threshold)
+    raise SystemExit(SUCCESS if accepted else NO_MATCH)

@@ -1,0 +1,58 @@
+"""``palmcore duplicates``."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from palmcore import cluster
+from palmcore.cli import options
+from palmcore.cli.output import NO_MATCH, echo, echo_json, json_option, progress, workers_option
+from palmcore.gallery import Gallery
+from palmcore.gallery.decisions import DUPLICATES_RATE
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@click.command("duplicates")
+@options.gallery_argument
+@options.rate_option(DUPLICATES_RATE, "The chance that the list holds any false pair.")
+@options.penetration_option
+@workers_option
+@options.scheduler_option
+@json_option
+def command(
+    path: Path,
+    rate: float,
+    penetration: float | None,
+    workers: int,
+    client: "Client | None",
+    as_json: bool,
+) -> None:
+    """List the pairs of identities in GALLERY that hold the same palm, strongest first.
+
+    Exits 0 if there are some, and 1 if there are none.
+    """
+    options.refuse_both(client, penetration)
+
+    def bar(steps: Iterable[Any], total: int) -> Iterable[Any]:
+        return progress(steps, "Comparing", total)
+
+    with Gallery(path, create=False) as gallery:
+        if client:
+            pairs = cluster.duplicates(client, gallery, false_match_rate=rate, progress=bar)
+        else:
+            pairs = gallery.duplicates(
+                false_match_rate=rate, penetration=penetration, workers=workers, progress=bar
+            )
+    if as_json:
+        echo_json([asdict(pair) for pair in pairs])
+    else:
+        for pair in pairs:
+            echo(pair.first, pair.second, f"{pair.score:.1f}")
+    if not pairs:
+        echo("no duplicates", err=True)
+        raise SystemExit(NO_MATCH)

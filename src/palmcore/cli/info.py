@@ -1,0 +1,55 @@
+"""``palmcore info``."""
+
+import platform
+import sqlite3
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import click
+
+from palmcore import _ext
+from palmcore._parallel import count_workers
+from palmcore.cli.output import echo, echo_json, json_option
+
+
+@click.command("info")
+@click.argument("path", metavar="[GALLERY]", required=False, type=click.Path(path_type=Path))
+@json_option
+def command(path: Path | None, as_json: bool) -> None:
+    """Describe this installation, or check all of GALLERY for damage and describe it."""
+    facts = _gallery(path) if path else _installation()
+    if as_json:
+        echo_json(facts)
+    else:
+        for name, value in facts.items():
+            echo(f"{name:<16}{', '.join(value) if isinstance(value, list) else value}")
+
+
+def _installation() -> dict[str, Any]:
+    return {
+        "version": version("palmcore"),
+        "simd": _ext.LEVEL,
+        "simd_available": list(_ext.LEVELS),
+        "cores": count_workers(-1),
+        "python": platform.python_version(),
+        "numpy": version("numpy"),
+        "pillow": version("pillow"),
+        "sqlite": sqlite3.sqlite_version,
+    }
+
+
+def _gallery(path: Path) -> dict[str, Any]:
+    from palmcore.gallery import Gallery
+
+    with Gallery(path, create=False) as gallery:
+        gallery.check()
+        counts = gallery.counts()
+        layouts = {(template.kind, template.bands) for _, template in gallery.items()}
+    return {
+        "identities": len(counts),
+        "templates": sum(counts.values()),
+        "kinds": sorted({kind for kind, _ in layouts}),
+        "bands": sorted({band for _, bands in layouts for band in bands if band}),
+        "bytes": path.stat().st_size,
+    }

@@ -1,0 +1,70 @@
+"""The commands that look after a gallery."""
+
+from pathlib import Path
+
+import click
+
+from palmcore.cli.options import gallery_argument
+from palmcore.cli.output import counted, echo, echo_json, json_option, report
+from palmcore.gallery import Gallery
+
+
+@click.command("list")
+@gallery_argument
+@json_option
+def list_command(path: Path, as_json: bool) -> None:
+    """List the identities in GALLERY, and how many templates each has."""
+    with Gallery(path, create=False) as gallery:
+        counts = gallery.counts()
+    if as_json:
+        echo_json([{"identity": name, "templates": count} for name, count in counts.items()])
+    else:
+        for row in counts.items():
+            echo(*row)
+
+
+@click.command("remove")
+@gallery_argument
+@click.argument("identities", metavar="IDENTITY...", nargs=-1, required=True)
+@json_option
+def remove_command(path: Path, identities: tuple[str, ...], as_json: bool) -> None:
+    """Erase each IDENTITY from GALLERY. If one is not enrolled, nothing is erased."""
+    with Gallery(path, create=False) as gallery:
+        count = gallery.remove(*identities)
+    report(as_json, f"removed {counted(count, 'template')}", removed=count)
+
+
+@click.command("export")
+@gallery_argument
+@click.argument("file", type=click.Path(path_type=Path))
+@json_option
+def export_command(path: Path, file: Path, as_json: bool) -> None:
+    """Write the templates of GALLERY to a new FILE of JSON lines."""
+    with Gallery(path, create=False) as gallery:
+        count = gallery.export_to(file)
+    report(as_json, f"exported {counted(count, 'template')}", exported=count)
+
+
+@click.command("import")
+@gallery_argument
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+def import_command(path: Path, file: Path, as_json: bool) -> None:
+    """Add the templates in an exported FILE to GALLERY, creating it if need be."""
+    with Gallery(path) as gallery:
+        count = gallery.import_from(file)
+    report(as_json, f"added {counted(count, 'template')}", added=count)
+
+
+@click.command("merge")
+@gallery_argument
+@click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=click.Path(exists=True))
+@json_option
+def merge_command(path: Path, others: tuple[str, ...], as_json: bool) -> None:
+    """Add the templates of each OTHER gallery to GALLERY, creating it if need be.
+
+    Identities of the same name become one.
+    """
+    with Gallery(path) as gallery:
+        count = gallery.merge(*others)
+    report(as_json, f"added {counted(count, 'template')}", added=count)
