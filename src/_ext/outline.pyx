@@ -131,7 +131,7 @@ cdef inline bint measure(
     arms[0] = find_arm(points, count, tip, -1, reach, bisector)
     arms[1] = find_arm(points, count, tip, 1, reach, bisector)
     length = sqrtf(bisector[0] * bisector[0] + bisector[1] * bisector[1])
-    if arms[0] == 0 or arms[1] == 0 or length < 0.9:  # more open than about 125 degrees
+    if arms[0] == 0 or arms[1] == 0 or length < 0.7:  # more open than about 140 degrees
         return False
     notch[0] = Notch(
         points[tip].x, points[tip].y, bisector[0] / length, bisector[1] / length, length / 2, reach

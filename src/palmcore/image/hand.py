@@ -4,26 +4,22 @@ Points are complex numbers, column + 1j * row. Hand geometry is stated in the pa
 where the valleys are at -0.5 and 0.5 and the imaginary axis runs toward the wrist.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from palmcore import _ext
+from palmcore.image.notches import Notches, find_notches
 
 # How far along the outline a notch is judged, in pixels; a hand of any size suits one of them.
 _REACHES = (40, 28, 20, 14, 10, 7, 5)
-_MAX_NOTCHES = 400
-_MAX_POINTS = 40_000
 
 _PALM = (np.linspace(-0.5, 0.5, 5) + 1j * np.linspace(0.2, 1.2, 5)[:, None]).ravel()
-_SIDEWAYS = np.arange(0.5, 1.55, 0.05)
-_PROBES = np.concatenate([_PALM, -_SIDEWAYS + 0.2j, _SIDEWAYS + 0.2j])
+_SIDES = np.array([[-1], [1]]) * np.arange(0.5, 1.55, 0.05) + 0.3j
+_ALONG_GAP = np.array([-0.12, 0.08, 0.16, 0.24])
 
-GOOD_FIT = 3.5
-WORST_FIT = 12.0
+_WORST_FIT = 9.0
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Hand:
     valleys : pair of complex, or None
         The index–middle and ring–little valleys, the left one first with the fingers up.
     misfit : float
-        How unlike a hand the best pair's surroundings are: under `GOOD_FIT` for a plain case.
+        How unlike a hand the best pair's surroundings are: under 3 for a plain case.
     """
 
     outline: NDArray[np.complex64]
@@ -66,40 +62,15 @@ def find_hand(silhouette: NDArray[Any]) -> Hand:
         silhouette = silhouette - np.float32(0.5)
     field = np.ascontiguousarray(silhouette, np.float32)
     outline, notches = find_notches(field, _REACHES)
-    tips = _as_complex(notches[:, :2])
-    left, right, misfit = _rate_pairs(field, notches)
-    valleys, least = None, float(misfit.min(initial=np.inf))
-    if least < WORST_FIT:
-        best = misfit.argmin()
-        valleys = complex(tips[left[best]]), complex(tips[right[best]])
-    return Hand(_as_complex(outline[:, :2]), tips, valleys, least)
-
-
-def find_notches(
-    field: NDArray[np.float32], reaches: Sequence[float]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Outline rows (x, y, on frame) and notch rows (x, y, direction x and y, sharpness, reach)."""
-    points = np.empty((_MAX_POINTS, 3), np.float32)
-    ends = np.empty(_MAX_POINTS // 20, np.intp)
-    ends = ends[: _ext.outline.trace(field, 20, np.zeros(field.shape, np.uint8), points, ends)]
-    notches = np.empty((_MAX_NOTCHES, 6), np.float32)
-    scratch = np.empty(_MAX_POINTS, np.float32)
-    found = _ext.outline.notches(
-        field, points, ends, np.array(reaches, np.float32), scratch, notches
-    )
-    return points[: ends.max(initial=0)], notches[:found]
-
-
-def valley_near(field: NDArray[np.float32], place: complex, reach: float) -> complex | None:
-    """The upward-opening notch nearest a place, if one is within half of `reach`."""
-    notches = find_notches(field, [reach])[1]
-    tips = _as_complex(notches[notches[:, 3] < -0.3, :2])
-    distances = np.abs(tips - place)
-    return complex(tips[distances.argmin()]) if (distances < reach / 2).any() else None
-
-
-def _as_complex(pairs: NDArray[np.float32]) -> NDArray[np.complex64]:
-    return np.ascontiguousarray(pairs).view(np.complex64)[:, 0]
+    left, right = _pairs(notches)
+    if not len(left):
+        return Hand(outline, notches.tip, None, np.inf)
+    haze = _haze(field, notches)
+    misfit = _finger_misfit(notches, haze, left, right) + _palm_misfit(field, notches, left, right)
+    best = misfit.argmin()
+    valleys = complex(notches.tip[left[best]]), complex(notches.tip[right[best]])
+    least = float(misfit[best])
+    return Hand(outline, notches.tip, valleys if least < _WORST_FIT else None, least)
 
 
 def _excess(value: NDArray[Any], low: float, high: float, tolerance: float) -> NDArray[Any]:
@@ -108,57 +79,110 @@ def _excess(value: NDArray[Any], low: float, high: float, tolerance: float) -> N
     return beyond * beyond
 
 
-def _rate_pairs(
-    field: NDArray[np.float32], notches: NDArray[np.float32]
-) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[Any]]:
-    """Every pair of notches that could be the outer finger valleys, and its misfit."""
-    tip, direction = _as_complex(notches[:, :2]), _as_complex(notches[:, 2:4])
-    sharpness, reach = notches[:, 4], notches[:, 5]
+def _pairs(notches: Notches) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The pairs of notches that open the same way and lie as far apart as their reach suits."""
+    left, right = np.nonzero(notches.reach[:, None] == notches.reach)
+    span = notches.tip[right] - notches.tip[left]
+    size = np.abs(span) / notches.reach[left]
+    possible = (size > 2.6) & (size < 4.8)
+    for side in (left, right):
+        possible &= np.abs(_lean(notches.direction[side], span)) < 1.3
+    return left[possible], right[possible]
 
-    left, right = np.nonzero(reach[:, None] == reach)
-    span = tip[right] - tip[left]
-    up = -1j * span.conj()
-    lean_left, lean_right = np.angle(-direction[left] * up), np.angle(-direction[right] * up)
-    size = np.abs(span) / reach[left]
-    possible = (size > 2.6) & (size < 4.8) & (np.abs(lean_left) < 1.3) & (np.abs(lean_right) < 1.3)
-    left, right, span = left[possible], right[possible], span[possible, None]
-    lean_left, lean_right = lean_left[possible], lean_right[possible]
-    origin = (tip[left] + tip[right])[:, None] / 2
+
+def _lean(direction: NDArray[np.complex64], span: NDArray[np.complex64]) -> NDArray[np.float32]:
+    """A direction's angle, in radians clockwise, from the way that the fingers would point."""
+    return np.angle(direction * 1j * span.conj())
+
+
+def _haze(field: NDArray[np.float32], notches: Notches) -> NDArray[np.float32]:
+    """What shows through each notch, from 0 for clear background to 1 for skin.
+
+    Gaps between fingers are clear. Notches at pegs, in shadows and in noise are not.
+    """
+    levels = np.sort(field[::6, ::6], axis=None)
+    edge = int(np.searchsorted(levels, 0))
+    background, skin = levels[edge // 5], levels[(edge + len(levels) - 1) // 2]
+    along = (notches.direction * notches.reach)[:, None] * np.array([0.3, 0.55, 0.8], np.float32)
+    values = np.fmax(_sample(field, notches.tip[:, None] + along), background)
+    return np.asarray((np.sort(values)[:, 1] - background) / max(skin - background, 1e-6))
+
+
+def _finger_misfit(
+    notches: Notches, haze: NDArray[np.float32], left: NDArray[np.intp], right: NDArray[np.intp]
+) -> NDArray[Any]:
+    """How badly the notches fit a hand whose outer finger valleys are each of these pairs."""
+    tip, direction, sharpness, reach = notches
+    span = (tip[right] - tip[left])[:, None]
+    place = (tip - tip[left, None]) / span - 0.5
+    aside, below, lean = np.abs(place.real), place.imag, _lean(direction, span)
+    pair = np.arange(len(left))
 
     # The gaps are narrow, and point away from the palm or fan out.
-    misfit = _excess(lean_left, -0.65, 0.2, 0.2) + _excess(lean_right, -0.2, 0.65, 0.2)
-    misfit += _excess(sharpness[left], 0.8, 1, 0.15) + _excess(sharpness[right], 0.8, 1, 0.15)
+    outward = np.stack([-lean[pair, left], lean[pair, right]])
+    narrowness = sharpness[np.stack([left, right])]
+    misfit = (_excess(outward, -0.2, 0.65, 0.2) + _excess(narrowness, 0.72, 1, 0.2)).sum(axis=0)
+
+    murk = np.minimum(_excess(haze, 0, 0.1, 0.1), 2)
+    misfit += murk[left] + murk[right]
 
     # The middle–ring valley lies between them, unless a scanner's peg makes a wide notch of it.
-    place = (tip - origin) / span
-    aside, below = np.abs(place.real), place.imag
-    lean = np.abs(np.angle(direction * 1j * span.conj()))
-    alike = reach == reach[left, None]
-    gap = alike & (sharpness > 0.85)
+    lean = np.abs(lean)
     as_middle = _excess(aside, 0, 0.07, 0.04) + _excess(below, -0.22, -0.05, 0.05)
-    as_middle += _excess(lean, 0, 0.5, 0.2)
+    as_middle += _excess(lean, 0, 0.5, 0.2) + murk / 2
     peg = (aside < 0.35) & (np.abs(below + 0.05) < 0.3) & (sharpness < 0.85)
-    as_middle = np.where(peg, np.minimum(as_middle, 1.5), as_middle)
+    as_middle = np.where(peg, np.minimum(as_middle, 1), as_middle)
     misfit += as_middle.min(axis=1, initial=5, where=reach * 10 > np.abs(span))
 
     # The only other valley is the thumb's, well below them.
-    between = (aside > 0.2) & (aside < 0.38) & (np.abs(below + 0.2) < 0.4)
-    beyond = (aside > 0.7) & (aside < 1.7) & (np.abs(below) < 0.55)
-    misfit += 4 * (gap & (between | beyond) & (lean < 1)).any(axis=1)
+    gap = (reach == reach[left, None]) & (sharpness > 0.5) & (lean < 1.4) & (haze < 0.15)
+    beyond = (aside > 0.6) & (aside < 1.7) & (np.abs(below) < 0.55)
+    misfit += 4 * (gap & beyond).any(axis=1)
     misfit += ~((np.abs(aside - 0.85) < 0.35) & (np.abs(below - 1) < 0.35)).any(axis=1)
+    return np.asarray(misfit)
 
-    # Below them is a palm, about 1.9 times as wide as they are apart.
-    probes = origin + span * _PROBES
-    rows, columns = np.rint(probes.imag).astype(np.intp), np.rint(probes.real).astype(np.intp)
-    seen = (rows >= 0) & (rows < field.shape[0]) & (columns >= 0) & (columns < field.shape[1])
-    hand = seen & (field.take(rows * field.shape[1] + columns, mode="clip") > 0)
-    palm = len(_PALM)
-    misfit += _excess((seen & ~hand)[:, :palm].mean(axis=1), 0, 0.04, 0.08)
-    misfit += _excess(seen[:, :palm].mean(axis=1), 0.75, 1, 0.1)
-    sides = (len(span), 2, len(_SIDEWAYS))
-    steps = np.logical_and.accumulate(hand[:, palm:].reshape(sides), axis=2).sum(axis=2)
+
+def _palm_misfit(
+    field: NDArray[np.float32], notches: Notches, left: NDArray[np.intp], right: NDArray[np.intp]
+) -> NDArray[Any]:
+    """How badly the silhouette below each of these pairs of notches fits a palm."""
+    span = (notches.tip[right] - notches.tip[left])[:, None]
+    origin = notches.tip[left, None] + span / 2
+
+    # The palm is solid and in view.
+    skin = np.sort(_sample(field, origin + span * _PALM), axis=1)
+    seen = len(_PALM) - np.isnan(skin).sum(axis=1)
+    misfit = _excess((skin <= 0).mean(axis=1), 0, 0.04, 0.08)
+    misfit += _excess(seen / len(_PALM), 0.85, 1, 0.1)
+
+    # It is about 1.9 times as wide as the valleys are apart, unless the frame cuts it.
+    sides = _sample(field, origin[:, None] + span[:, None] * _SIDES)
+    steps = np.logical_and.accumulate(sides > 0, axis=2).sum(axis=2)
     half_width = 0.475 + 0.05 * steps
-    framed = steps == seen[:, palm:].reshape(sides).sum(axis=2)
+    framed = steps == (~np.isnan(sides)).sum(axis=2)
     half_width = np.where(framed, np.maximum(half_width, 0.9), half_width)
-    misfit += np.minimum(_excess(half_width, 0.82, 1.13, 0.06), 7).sum(axis=1)
-    return left, right, misfit
+    misfit += np.minimum(_excess(half_width, 0.82, 1.17, 0.06), 7).sum(axis=1)
+    misfit += np.minimum(_excess(half_width.sum(axis=1), 1.8, 2.15, 0.15), 2)
+
+    # Both gaps stand out from its own shading, as notches in noise do not.
+    both = np.stack([left, right], axis=1)[:, :, None]
+    gaps = notches.tip[both] + notches.direction[both] * np.abs(span[:, None]) * _ALONG_GAP
+    profile = _sample(field, gaps)
+    misfit += np.isnan(profile[..., 2]).sum(axis=1)
+    web, floor = profile[..., 0], np.fmin.reduce(profile, axis=2, initial=0)
+    pair = np.arange(len(left))
+    dim, bright = skin[pair, seen // 4], skin[pair, seen * 3 // 4]
+    depth = np.fmax(dim[:, None] - floor, 1e-3)
+    misfit += _excess(np.fmax(depth.mean(axis=1) / (bright - dim + 1e-3), 0), 2.4, np.inf, 0.7)
+    misfit += _excess(np.fmax((web - floor) / depth, 0), 0.5, np.inf, 0.15).sum(axis=1)
+
+    # The hand is most of the silhouette, not a detail of it.
+    area = 4 * np.count_nonzero(field[::2, ::2] > 0) / np.abs(span[:, 0]) ** 2
+    return np.asarray(misfit + _excess(np.log(area + 1), 0, 2.7, 0.4))
+
+
+def _sample(field: NDArray[np.float32], points: NDArray[Any]) -> NDArray[np.float32]:
+    """The nearest values, and NaN beyond the frame."""
+    rows, columns = np.rint(points.imag).astype(np.intp), np.rint(points.real).astype(np.intp)
+    seen = (rows >= 0) & (rows < field.shape[0]) & (columns >= 0) & (columns < field.shape[1])
+    return np.where(seen, field.take(rows * field.shape[1] + columns, mode="clip"), np.nan)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from palmcore import _ext
 from palmcore.errors import CaptureError, PalmcoreError
-from palmcore.image.hand import valley_near
+from palmcore.image.notches import find_notches
 from palmcore.image.silhouette import Sighting, find_silhouette, grey_levels
 from palmcore.io.images import ImageSource, open_image
 
@@ -19,7 +19,11 @@ SIZE = 128
 # The square's side and its gap below the valleys, in valley distances.
 _SIDE = 1.3
 _GAP = 0.1
-_EDGE = 0.4
+_EDGE = 0.2
+_MOVE = 0.4
+_R = 0.04
+_C=1.5
+_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.85j]])
 _SMALLEST_SIDE = 48
 
 
@@ -83,7 +87,7 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     views = [_CloseUp(band, left, right) for band in bands]
     view = next(view for view, band in zip(views, bands, strict=True) if band is clearest)
     cue = view.grey if sighting.cue.name == "brightness" else sighting.cue.measure(view.image)
-    left, right = (_refine(view, cue, valley, right - left) for valley in (left, right))
+    left, right = (_refine(view, cue, valley, right - left, _in_image(left,right,_C*1j)) for valley in (left, right))
     # Half the silhouette's threshold, so that shade and deep creases still count as hand.
     on_hand = view.palm(cue, left, right, SIZE // 4) > sighting.cue.level(sighting.share / 2)
     return [_cut(view, left, right, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
@@ -117,7 +121,7 @@ class _CloseUp:
     def __init__(self, image: Image.Image, left: complex, right: complex) -> None:
         side = _SIDE * abs(right - left)
         _check_side(side)
-        reach = _in_image(left, right, np.array([-0.9, 0.9]) + np.array([[-0.45j], [1.65j]]))
+        reach = _in_image(left, right, _SURROUNDINGS)
         low = [max(math.floor(part.min()), 0) for part in (reach.real, reach.imag)]
         high = np.minimum(np.ceil([reach.real.max(), reach.imag.max()]), image.size).astype(int)
         self.factor = max(1, int(side / (1.5 * SIZE)))
@@ -152,7 +156,7 @@ def _in_image(
     return (left + right) / 2 + (right - left) * places
 
 
-def _refine(view: _CloseUp, cue: NDArray[np.float32], valley: complex, span: complex) -> complex:
+def _refine(view: _CloseUp, cue: NDArray[np.float32], valley: complex, span: complex, centre: complex) -> complex:
     """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
     size, side = 56, 0.56 * span
     window = view.window(cue, valley, side, size, 1)
@@ -163,9 +167,18 @@ def _refine(view: _CloseUp, cue: NDArray[np.float32], valley: complex, span: com
     gap, skin = levels[len(levels) // 50], levels[len(levels) * 2 // 3]
     # Beyond the frame counts as gap: fingers are often cut off there.
     field = np.fmax(window, gap) - (gap + _EDGE * (skin - gap))
-    centre = (size - 1) * (0.5 + 0.5j)
-    tip = valley_near(field, centre, 0.4 * size)
-    return valley if tip is None else valley + (tip - centre) * side / size
+    outline = find_notches(field, [])[0] - (size - 1) * (0.5 + 0.5j)
+    distances = np.abs(outline)
+    if not (distances < 0.2 * size).any():
+        return valley
+    # Keep to the stretch of outline through the valley, as a neighbouring gap may lie deeper.
+    leaves = (distances > _MOVE * size) | (np.abs(outline - np.roll(outline, 1)) > 2)
+    stretch = np.cumsum(leaves)
+    moves = outline[stretch == stretch[distances.argmin()]] * (side / size)
+    # The floor is the part nearest the palm's centre; its mean is steadier than its extreme.
+    depth = -np.abs(valley + moves - centre)
+    weights = np.maximum(depth - depth.max() + _R * abs(span), 0)
+    return valley + complex(weights @ moves / weights.sum())
 
 
 def _cut(

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from palmcore.image.hand import GOOD_FIT, Hand, find_hand
+from palmcore.image.hand import Hand, find_hand
 
 # The longer side at which hands are sought. The second is for a hand that is small in its frame.
 _WORKING_SIZES = (320, 900)
@@ -51,14 +51,17 @@ def grey_levels(image: Image.Image) -> NDArray[np.float32]:
 
 
 def find_silhouette(image: Image.Image) -> Sighting:
-    sightings = []
+    """Search an image of mode L, RGB or F. The sighting's hand has no valleys if none shows."""
+    sightings: list[Sighting] = []
     for factor in dict.fromkeys(max(1, round(max(image.size) / size)) for size in _WORKING_SIZES):
         for cue, values, share in _guesses(image.reduce(factor)):
             hand = find_hand(values - cue.level(share)).enlarged(factor)
             sightings.append(Sighting(hand, cue, share))
-            if hand.misfit < GOOD_FIT:
-                return sightings[-1]
-        best = min(sightings, key=lambda sighting: sighting.hand.misfit)
+            # Among many guesses one fits by chance, so a later one must fit clearly better.
+            best = sightings[np.argmin([s.hand.misfit + n**0.5 / 2 for n, s in enumerate(sightings)])]
+            # The more guesses have failed to do better, the less is asked of the best.
+            if best.hand.misfit < min(1 + 0.7 * len(sightings), 5):
+                return best
         if best.hand.valleys:
             break
     return best
@@ -79,17 +82,20 @@ def _guesses(image: Image.Image) -> Iterator[tuple[Cue, NDArray[np.float32], flo
         values = grey if name == "brightness" else Cue(name).measure(image)
         # Capping the top twentieth keeps bright clutter from passing for the hand.
         measured.append((cue := Cue(name, *_two_levels(values, 0.95)), values))
-        for share in (0.3, 0.55):
+        for share in (0.22, 0.35, 0.1):
             yield cue, values, share
     for cue, values in measured:
-        for share in (0.15, 0.75, 0.05):
+        for share in (0.55, 0.75):
             yield cue, values, share
     for cue, values in measured:
         yield Cue(cue.name, *_two_levels(values, 0.999)), values, 0.4
 
 
 def _two_levels(values: NDArray[np.float32], cap: float) -> tuple[float, float]:
-    """The means below and above Otsu's threshold, with values capped at a quantile."""
+    """The background's and the hand's levels by Otsu's method, with values capped at a quantile.
+
+    The background's is taken low in its class, which also holds clutter and shaded fingers.
+    """
     ordered = np.sort(values[::4, ::4], axis=None).astype(np.float64)
     ordered = np.minimum(ordered, ordered[int(cap * len(ordered))])
     if len(ordered) < 2:
@@ -98,4 +104,4 @@ def _two_levels(values: NDArray[np.float32], cap: float) -> tuple[float, float]:
     sums = ordered.cumsum()
     low, high = sums[:-1] / below, (sums[-1] - sums[:-1]) / below[::-1]
     split = (below * below[::-1] * (high - low) ** 2).argmax()
-    return low[split], high[split]
+    return ordered[split // 5], high[split]
