@@ -1,0 +1,81 @@
+"""Competitive Code (Kong and Zhang, 2004) and Ordinal Code (Sun, Tan, Wang and Li, 2005).
+
+Both keep three bits a point and count the bits that agree at the best shift of the whole palm.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from palmcore.errors import PalmcoreError
+from palmcore.image._stack import as_images
+from palmcore.matching.dice import DiceIndex
+
+Code = NDArray[np.bool_]
+
+_RADIUS = 17
+_REACH = 4  # in code points, which are two pixels apart
+_SHIFTS = np.array(list(product(range(-_REACH, _REACH + 1), repeat=2)))
+
+# The probe's points: every fourth pixel, and far enough in that no shift loses any.
+_SAMPLED = np.zeros((64, 64), bool)
+_SAMPLED[_REACH:-_REACH:2, _REACH:-_REACH:2] = True
+
+
+def competitive_code(crop: ArrayLike, sigma: float = 5.6, wavelength: float = 11.0) -> Code:
+    """Which of six even Gabor filters finds the darkest line in a 128×128 region.
+
+    The result has shape (3, 64, 64). Two directions differ in as many bits as they are steps apart.
+    """
+    along, across = _axes()
+    envelope = np.exp(-(along**2 + across**2) / (2 * sigma**2))
+    wave = np.cos(2 * np.pi * across / wavelength)
+    wave -= np.average(wave, axis=(1, 2), weights=envelope, keepdims=True)
+    winner = _responses(crop, envelope * wave).argmin(axis=0)
+    return np.array([(winner > bit) & (winner < bit + 4) for bit in range(3)])
+
+
+def ordinal_code(crop: ArrayLike, length: float = 7.5, width: float = 2.0) -> Code:
+    """Which of two crossed Gaussian bars is brighter, at three turns, in a 128×128 region.
+
+    The result has shape (3, 64, 64).
+    """
+    along, across = _axes()
+    bars = np.exp(-((along / length) ** 2 + (across / width) ** 2) / 2)
+    return _responses(crop, bars[:3] - bars[3:]) > 0
+
+
+def code_agreement(probes: Sequence[Code], references: Sequence[Code]) -> NDArray[np.float64]:
+    """The share of agreeing bits at the best shift within 8 pixels, as (probes, references)."""
+    scores = np.empty((len(probes), len(references)))
+    if not scores.size:
+        return scores
+    index = DiceIndex([_with_complement(code, True) for code in references], _SHIFTS)
+    for row, probe in zip(scores, probes, strict=True):
+        row[:] = index.scores(_with_complement(probe, _SAMPLED))
+    # Every image has one set bit for each bit of its code, so Dice is a multiple of agreement.
+    return scores * (1 + _SAMPLED.size / int(_SAMPLED.sum())) / 2
+
+
+def _with_complement(code: Code, kept: Code | bool) -> Code:
+    return (np.concatenate([code, ~code]) & kept).reshape(-1, 64)
+
+
+def _axes() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each filter pixel's distance along and across lines at six angles."""
+    y, x = np.mgrid[-_RADIUS : _RADIUS + 1, -_RADIUS : _RADIUS + 1]
+    turned = (x - 1j * y) * np.exp(-1j * np.pi * np.arange(6) / 6)[:, None, None]
+    return turned.real, turned.imag
+
+
+def _responses(crop: ArrayLike, filters: NDArray[np.float64]) -> NDArray[np.float32]:
+    from scipy.signal import fftconvolve
+
+    image = as_images(crop)
+    if image.shape != (128, 128):
+        raise PalmcoreError(f"a palm region must be 128×128, not of shape {image.shape}")
+    padded = np.pad(image - image.mean(), _RADIUS, mode="reflect")
+    responses = fftconvolve(padded[None], filters.astype(np.float32), "valid", axes=(1, 2))
+    return np.asarray(responses[:, ::2, ::2], np.float32)
