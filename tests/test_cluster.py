@@ -77,6 +77,9 @@ def test_search(client, gallery):
     found, local = cluster.search(client, gallery, probes, 4), gallery.search_many(probes, 4)
     assert found == local
     assert [each.searched for each in found] == [each.searched for each in local]
+    gallery.remove("veins")
+    with pytest.raises(PalmcoreError, match="share no band"):
+        cluster.search(client, gallery, probes)
     assert cluster.search(client, Gallery(), probes[:1]) == [[]]
 
 

@@ -74,13 +74,25 @@ def search(
     client: "Client", gallery: Gallery, probes: Iterable[Template], top: int = 5
 ) -> list[Ranking]:
     """An exact `Gallery.search_many` on the workers. A ranking's ``match()`` identifies."""
+    rankings = []
+    for result in try_search(client, gallery, probes, top):
+        if isinstance(result, PalmcoreError):
+            raise result
+        rankings.append(result)
+    return rankings
+
+
+def try_search(
+    client: "Client", gallery: Gallery, probes: Iterable[Template], top: int = 5
+) -> list[Ranking | PalmcoreError]:
+    """Like `search`, but a probe that nothing can be compared with gives its error."""
     check_options(top)
     pairs = list(gallery.items())
     shards = _place(client, pairs, SHARD)
     if not shards:
         return [Ranking([], 0) for _ in map(check_template, probes)]
     return [
-        _join(parts, top, len(pairs)).calibrated(gallery.calibration)
+        _join(parts, top, len(pairs), gallery.calibration)
         for by_shard in _visit(client, partial(_search, top=top), probes, shards)
         for parts in zip(*by_shard, strict=True)
     ]
@@ -203,11 +215,13 @@ def _search(probes: _Shard, shard: _Shard, top: int) -> list[Ranking | PalmcoreE
     return [_attempt(index.search, probe, top) for probe in probes.parsed()]
 
 
-def _join(parts: Sequence[Ranking | PalmcoreError], top: int, searched: int) -> Ranking:
+def _join(
+    parts: Sequence[Ranking | PalmcoreError], top: int, searched: int, calibration: Calibrate | None
+) -> Ranking | PalmcoreError:
     rankings = [part for part in parts if isinstance(part, Ranking)]
-    if not rankings and isinstance(parts[0], PalmcoreError):
-        raise parts[0]
-    return Ranking(best_candidates(chain(*rankings), top), searched)
+    if not rankings:
+        return parts[0]
+    return Ranking(best_candidates(chain(*rankings), top), searched).calibrated(calibration)
 
 
 def _attempt(function: Callable[..., Result], *arguments: Any) -> Result | PalmcoreError:

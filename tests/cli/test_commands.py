@@ -122,6 +122,9 @@ def test_bands_and_crops():
         "import new.db typo.jsonl",
         "enroll new.db ana blank.png",
         "enroll new.db new0.jpg",
+        "enroll new.db new0.jpg new1.jpg",
+        "import new.db new0.jpg",
+        "merge new.db new0.jpg",
         "enroll new0.jpg ana new1.jpg",
     ],
 )
@@ -129,6 +132,13 @@ def test_mistakes_create_nothing(line):
     before = sorted(os.listdir())
     assert run(line, status=2).stderr
     assert sorted(os.listdir()) == before
+
+
+def test_a_damaged_gallery_stops_a_batch():
+    piece = palmcore.extract("staff/ben/1.JPG").to_bytes()[500:532]
+    Path("g.db").write_bytes(Path("g.db").read_bytes().replace(piece, bytes(32)))
+    assert run("identify g.db new0.jpg new1.jpg", status=2).stderr.count("'ben'") == 1
+    assert "damaged" in run("info g.db", status=2).stderr
 
 
 def test_list_and_remove():

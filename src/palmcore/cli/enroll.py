@@ -43,6 +43,8 @@ def command(
 
     A capture that is refused is reported, and the rest are enrolled.
     """
+    if identity and identity.lower().endswith(captures.SUFFIXES) and os.path.isfile(identity):
+        raise click.UsageError(f"name the IDENTITY before the captures; {identity!r} is a file")
     if folders and identity is None:
         owners = {file: _folder_name(file, folders) for file in captures.expand([folders])}
     elif arguments and not folders:

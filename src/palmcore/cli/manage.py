@@ -6,7 +6,9 @@ import click
 
 from palmcore.cli.options import gallery_argument
 from palmcore.cli.output import counted, echo, echo_json, json_option, report
-from palmcore.gallery import Gallery
+from palmcore.gallery import Gallery, exchange
+from palmcore.gallery.index import parse
+from palmcore.template import Template
 
 
 @click.command("list")
@@ -51,9 +53,7 @@ def export_command(path: Path, file: Path, as_json: bool) -> None:
 @json_option
 def import_command(path: Path, file: Path, as_json: bool) -> None:
     """Add the templates in an exported FILE to GALLERY, creating it if need be."""
-    with Gallery(path) as gallery:
-        count = gallery.import_from(file)
-    report(as_json, f"added {counted(count, 'template')}", added=count)
+    _add(path, [(name, parse(name, template)) for name, template in exchange.read(file)], as_json)
 
 
 @click.command("merge")
@@ -65,6 +65,15 @@ def merge_command(path: Path, others: tuple[str, ...], as_json: bool) -> None:
 
     Identities of the same name become one.
     """
+    pairs: list[tuple[str, Template]] = []
+    for other in others:
+        with Gallery(other, create=False) as gallery:
+            pairs += gallery.items()
+    _add(path, pairs, as_json)
+
+
+def _add(path: Path, pairs: list[tuple[str, Template]], as_json: bool) -> None:
+    """The pairs are read already, so that a bad source leaves no new gallery behind."""
     with Gallery(path) as gallery:
-        count = gallery.merge(*others)
+        count = gallery.enroll_many(pairs)
     report(as_json, f"added {counted(count, 'template')}", added=count)

@@ -20,7 +20,7 @@ from palmcore.cli.output import (
     workers_option,
 )
 from palmcore.errors import PalmcoreError
-from palmcore.gallery import Gallery, Ranking, threshold
+from palmcore.gallery import Gallery, GalleryError, Ranking, threshold
 from palmcore.gallery.decisions import IDENTIFY_RATE, VERIFY_RATE
 from palmcore.template import Template
 
@@ -104,6 +104,8 @@ def _search_here(
             continue
         try:
             yield capture, gallery.search(probe, top, penetration=penetration, workers=workers)
+        except GalleryError:
+            raise
         except PalmcoreError as error:
             complain(f"{capture}: {error}")
             yield capture, error
@@ -112,9 +114,14 @@ def _search_here(
 def _search_cluster(client: "Client", gallery: Gallery, probes: Extracted, top: int) -> Searched:
     extracted = list(probes)
     usable = (probe for _, probe in extracted if isinstance(probe, Template))
-    rankings = iter(cluster.search(client, gallery, usable, top))
+    rankings = iter(cluster.try_search(client, gallery, usable, top))
     for capture, probe in extracted:
-        yield capture, probe if isinstance(probe, PalmcoreError) else next(rankings)
+        if isinstance(probe, PalmcoreError):
+            yield capture, probe
+            continue
+        if isinstance(ranking := next(rankings), PalmcoreError):
+            complain(f"{capture}: {ranking}")
+        yield capture, ranking
 
 
 def _answer(capture: str, ranking: Ranking, rate: float, listed: bool) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Storing enrolled palms, searching them and deciding."""
 
+from palmcore.gallery.database import GalleryError
 from palmcore.gallery.decisions import Candidate, Decision, Duplicate, Ranking, threshold
 from palmcore.gallery.gallery import Gallery
 
-__all__ = ["Candidate", "Decision", "Duplicate", "Gallery", "Ranking", "threshold"]
+__all__ = ["Candidate", "Decision", "Duplicate", "Gallery", "GalleryError", "Ranking", "threshold"]

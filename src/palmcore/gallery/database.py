@@ -32,8 +32,12 @@ TROUBLES = {
 }
 
 
+class GalleryError(PalmcoreError):
+    """Trouble with a gallery's file, rather than with what was asked of it."""
+
+
 class Database:
-    """A connection whose every use is a transaction, and whose every failure a PalmcoreError."""
+    """A connection whose every use is a transaction, and whose every failure a GalleryError."""
 
     def __init__(
         self, path: Path | None, schema: list[str], version: int, create: bool, timeout: float
@@ -61,7 +65,7 @@ class Database:
         with self.transaction() as sql:
             blank = _pragma(sql, "application_id") == 0
         if blank and not create:
-            raise PalmcoreError(f"{self.name} is empty, not a palmcore gallery")
+            raise GalleryError(f"{self.name} is empty, not a palmcore gallery")
         with self.transaction(write=blank) as sql:
             if _pragma(sql, "application_id") == 0:
                 if self.path:
@@ -73,7 +77,7 @@ class Database:
             elif self.path:
                 expected = _pragma(sql, "page_count") * _pragma(sql, "page_size")
                 if self.path.stat().st_size < expected:
-                    raise PalmcoreError(f"{self.name} is damaged: its end is missing")
+                    raise GalleryError(f"{self.name} is damaged: its end is missing")
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -94,7 +98,7 @@ class Database:
         sql.rollback()  # what an earlier try began
         sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if (version := _pragma(sql, "user_version")) > self._version:
-            raise PalmcoreError(
+            raise GalleryError(
                 f"{self.name} has format {version}, and this palmcore reads up to "
                 f"{self._version}: upgrade palmcore"
             )
@@ -123,7 +127,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
-            raise PalmcoreError(f"{self.name} is closed")
+            raise GalleryError(f"{self.name} is closed")
         # If the file was replaced, the old connection would go on accepting removed people.
         if (signature := self._signature()) != self._seen:
             self._disconnect()
@@ -157,19 +161,19 @@ class Database:
                 sql.execute("PRAGMA writable_schema = ON")
                 foreign = _pragma(sql, "application_id") != APPLICATION_ID
         if foreign:
-            raise PalmcoreError(f"{self.name} is not a palmcore gallery")
+            raise GalleryError(f"{self.name} is not a palmcore gallery")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError:
-            raise PalmcoreError(f"there is no gallery or no such folder: {self.name}") from None
+            raise GalleryError(f"there is no gallery or no such folder: {self.name}") from None
         except OSError as error:
-            raise PalmcoreError(f"{self.name} could not be opened: {error.strerror}") from error
+            raise GalleryError(f"{self.name} could not be opened: {error.strerror}") from error
         except (sqlite3.Error, UnicodeDecodeError) as error:
             trouble = TROUBLES.get(_code(error), "is damaged")
-            raise PalmcoreError(f"{self.name} {trouble} ({error})") from error
+            raise GalleryError(f"{self.name} {trouble} ({error})") from error
 
 
 def _code(error: Exception) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from palmcore.errors import PalmcoreError
+from palmcore.gallery.database import GalleryError
 from palmcore.gallery.decisions import Calibrate, Candidate, Duplicate, Ranking
 from palmcore.matching import References
 from palmcore.template import Template
@@ -95,7 +96,7 @@ def parse(identity: str, template: bytes) -> Template:
     try:
         return Template.from_bytes(template)
     except PalmcoreError as error:
-        raise PalmcoreError(f"a template of {identity!r} cannot be used: {error}") from error
+        raise GalleryError(f"a template of {identity!r} cannot be used: {error}") from error
 
 
 def best_candidates(candidates: Iterable[Candidate], top: int) -> list[Candidate]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from palmcore.errors import PalmcoreError
-from palmcore.gallery.database import Database
+from palmcore.gallery.database import Database, GalleryError
 
 VERSION = 1
 SCHEMA = [
@@ -114,7 +114,7 @@ class Store:
                 return now, None
             return now, [int(number) for change in log[1:] for number in json.loads(change[4])]
         except (IndexError, TypeError, ValueError):
-            raise PalmcoreError(f"{self.database.name} is damaged: its log is unreadable") from None
+            raise GalleryError(f"{self.database.name} is damaged: its log is unreadable") from None
 
     def read(
         self, after: int = 0, last: int | None = None, templates: bool = True
@@ -135,14 +135,14 @@ class Store:
                 and {*map(type, blobs)} == {bytes}
                 and tuple(map(_checksum, identities)) == checksums
             ):
-                raise PalmcoreError(f"{self.database.name} is damaged: an identity has changed")
+                raise GalleryError(f"{self.database.name} is damaged: an identity has changed")
             yield Batch(ids, identities, blobs)
             after = ids[-1]
 
     def expect(self, mark: Mark, found: int) -> None:
         """Raise if reading up to a mark found the wrong number of rows, and none has changed."""
         if found != mark.total and self.changes()[0] == mark:
-            raise PalmcoreError(
+            raise GalleryError(
                 f"{self.database.name} is damaged: {found} of its {mark.total} templates can be "
                 "read; merge it into a new gallery to keep those"
             )
@@ -151,7 +151,7 @@ class Store:
         with self.database.transaction() as sql:
             (verdict,) = sql.execute("PRAGMA integrity_check(1)").fetchall()[0]
         if verdict != "ok":
-            raise PalmcoreError(f"{self.database.name} is damaged ({verdict})")
+            raise GalleryError(f"{self.database.name} is damaged ({verdict})")
 
 
 def _log(sql: sqlite3.Connection, added: int, removed: list[int]) -> None:
