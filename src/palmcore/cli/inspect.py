@@ -1,0 +1,53 @@
+"""``palmcore inspect``."""
+
+import os
+from pathlib import Path
+
+import click
+
+from palmcore.cli.captures import HELP, Reader, reader_options
+from palmcore.cli.output import echo, echo_json, json_option
+from palmcore.errors import CaptureError, PalmcoreError
+
+
+@click.command(epilog=HELP)
+@click.argument("capture")
+@click.argument("other", required=False)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="palmcore-inspect.png",
+    show_default=True,
+    help="The picture to write: PNG, JPEG, WebP, SVG or PDF.",
+)
+@reader_options
+@json_option
+def command(capture: str, other: str | None, output: Path, reader: Reader, as_json: bool) -> None:
+    """Draw what palmcore sees in a capture, and how it aligns with another.
+
+    A refused capture is drawn as far as it got.
+    """
+    from palmcore.evaluation.inspection import describe, inspect
+
+    names = [capture] if other is None else [capture, other]
+    sources = [reader.source(name) for name in names]
+    files = [file for s in sources for file in (s.values() if isinstance(s, dict) else [s])]
+    if output.exists() and any(os.path.exists(file) and output.samefile(file) for file in files):
+        raise PalmcoreError(f"the picture would replace the capture {output}; choose another name")
+    seen = inspect(*sources, cropped=reader.cropped, scan=reader.scan, **reader.scan_options)
+    seen.save(output)
+    if as_json:
+        captures = [
+            {"capture": name, "error": str(each), "reason": each.reason}
+            if isinstance(each, CaptureError)
+            else {"capture": name, "quality": each.quality.value}
+            for name, each in zip(names, seen.outcomes, strict=True)
+        ]
+        echo_json({"picture": output, "captures": captures, "score": seen.score})
+        return
+    for name, outcome in zip(names, seen.outcomes, strict=True):
+        echo(name, describe(outcome))
+    if seen.score is not None:
+        echo("score", f"{seen.score:.1f}")
+    echo("picture", output)

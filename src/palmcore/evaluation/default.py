@@ -1,0 +1,64 @@
+"""palmcore's default matcher as a method."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import palmcore
+from palmcore.evaluation.inputs import means_scan
+from palmcore.evaluation.method import Source
+from palmcore.matching import References
+
+
+class DefaultMethod:
+    """`palmcore.extract` or `palmcore.extract_depth`, then `palmcore.compare_all`.
+
+    Parameters
+    ----------
+    penetrations
+        Shares of the gallery to shortlist, for a table of penetration against error.
+    scan
+        Whether the files are scans. Worked out for each file unless given.
+    **scan_options
+        Passed to `palmcore.extract_depth`, such as ``pixel_mm``.
+    """
+
+    name = "default"
+
+    def __init__(
+        self, penetrations: Sequence[float] = (), scan: bool | None = None, **scan_options: Any
+    ) -> None:
+        self.penetrations, self.scan, self.scan_options = penetrations, scan, scan_options
+
+    def extract(self, source: Source, cropped: bool) -> "palmcore.Template":
+        if isinstance(source, Path) and means_scan(source, self.scan, self.scan_options):
+            return palmcore.extract_depth(source, **self.scan_options)
+        return palmcore.extract(source, cropped=cropped)
+
+    def compare(self, probes: Sequence[Any], references: Sequence[Any]) -> NDArray[Any]:
+        return palmcore.compare_all(probes, references)
+
+    def variants(self) -> dict[str, dict[str, "Shortlisted"]]:
+        rows = {f"{100 * share:g}%": Shortlisted(share) for share in self.penetrations}
+        return {"Shortlist": rows} if rows else {}
+
+
+class Shortlisted:
+    """The comparison that `Gallery.search` makes when given a penetration."""
+
+    def __init__(self, share: float) -> None:
+        self.share = share
+
+    def fit(self, references: Sequence[Any], palms: Sequence[str]) -> None:
+        self._index = References(references)
+
+    def compare(self, probes: Sequence[Any], references: Sequence[Any]) -> NDArray[Any]:
+        scores = np.full((len(probes), len(references)), -np.inf)
+        for row, probe in zip(scores, probes, strict=True):
+            chosen = self._index.shortlist(probe, math.ceil(self.share * len(references)))
+            row[chosen] = self._index.scores(probe, chosen)
+        return scores

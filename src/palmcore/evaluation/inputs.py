@@ -1,0 +1,61 @@
+"""What a data set's files show."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from palmcore.errors import PalmcoreError
+from palmcore.evaluation.dataset import Dataset
+from palmcore.image import find_region
+from palmcore.io.depth import CROP_SHAPE, is_scan, read_depth
+from palmcore.io.images import open_image
+
+_SAMPLE = 9
+_SQUARE = 1.2  # Camera frames start at 5:4.
+
+
+def means_scan(source: object, scan: bool | None, scan_options: Mapping[str, object]) -> bool:
+    """Whether a source is a scan: as the caller says or implies, or else as its file shows."""
+    if scan is not None:
+        return scan
+    return bool(scan_options) or (isinstance(source, str | os.PathLike) and is_scan(source))
+
+
+def holds_crops(dataset: Dataset) -> bool:
+    """Whether most of an even sample of the files are ready palm regions.
+
+    A crop is nearly square and shows no finger valleys. Asking for both keeps hands on a hard
+    background from passing for crops, which would hide their refusals.
+    """
+    places = np.unique(np.linspace(0, len(dataset.records) - 1, _SAMPLE).astype(int))
+    votes = [_is_crop(dataset.records[place].path) for place in places]
+    return votes.count(True) > votes.count(False)
+
+
+def _is_crop(path: Path) -> bool | None:
+    try:
+        if is_scan(path):
+            return read_depth(path).readings.shape == CROP_SHAPE
+        image = open_image(path)
+    except PalmcoreError:
+        return None
+    if max(image.size) > _SQUARE * min(image.size):
+        return False
+    try:
+        find_region(image)
+    except PalmcoreError:
+        return True
+    return False
+
+
+def thumbnail(path: Path) -> Image.Image | None:
+    """A small 8-bit picture of an image or a depth map, or None for any other file."""
+    try:
+        image = open_image(np.nan_to_num(read_depth(path).readings) if is_scan(path) else path)
+    except PalmcoreError:
+        return None
+    image.thumbnail((260, 260))
+    return image.convert("RGB")

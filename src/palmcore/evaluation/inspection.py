@@ -1,0 +1,119 @@
+"""A picture of what the library saw in a capture, and of how two captures were aligned."""
+
+import os
+import textwrap
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import palmcore
+from palmcore._files import replacing
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.evaluation import panels
+from palmcore.evaluation.inputs import means_scan
+from palmcore.evaluation.plots import new_figure
+from palmcore.io.images import open_image
+from palmcore.template import Template
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FORMATS = (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".webp")
+_ROW_INCHES = 3.1
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A figure, each capture's template or refusal, and the score of a pair."""
+
+    figure: "Figure"
+    outcomes: list[Template | CaptureError]
+    score: float | None
+
+    def save(self, path: str | os.PathLike[str], dpi: int = 100) -> None:
+        """Write the picture in the format that the suffix names."""
+        if Path(path).suffix.lower() not in _FORMATS:
+            raise PalmcoreError(f"a picture's name ends in {', '.join(_FORMATS)}, not {path}")
+        with replacing(Path(path)) as temporary:
+            self.figure.savefig(temporary, dpi=dpi)
+
+
+def inspect(
+    source: Any,
+    other: Any = None,
+    *,
+    cropped: bool = False,
+    scan: bool | None = None,
+    **scan_options: Any,
+) -> Inspection:
+    """Draw each stage of one or two captures, as far as each got.
+
+    The sources, `cropped` and the scan options are those of `palmcore.extract` and
+    `palmcore.extract_depth`. Whether a file is a scan is worked out unless `scan` says.
+    """
+    sources = [source] if other is None else [source, other]
+    rows: list[tuple[str, list[panels.Panel]]] = []
+    outcomes = []
+    for number, each in enumerate(sources):
+        is_file = isinstance(each, str | os.PathLike)
+        depth = means_scan(each, scan, scan_options)
+        outcome = _extract(each, cropped, scan_options if depth else None)
+        outcomes.append(outcome)
+        name = Path(each).name if is_file else ("First", "Second")[number] + " capture"
+        title = f"{name}: {describe(outcome)}"
+        if depth:
+            rows.append((title, panels.of_scan(each, scan_options)))
+            continue
+        bands = each if isinstance(each, Mapping) else {"": each}
+        images = {band: open_image(bands[band]) for band in sorted(bands)}
+        for band, row in panels.of_images(images, cropped, outcome).items():
+            rows.append((f"{title} (band {band})" if band else title, row))
+
+    score = None
+    templates = [outcome for outcome in outcomes if isinstance(outcome, Template)]
+    if len(templates) == 2:
+        score = palmcore.compare(*templates)
+        title, row = f"Score {score:.1f}, by shape alone", []
+        with suppress(PalmcoreError):
+            title, row = panels.of_pair(templates[0], templates[1], score)
+        rows.append((title, row))
+    return Inspection(_draw(rows), outcomes, score)
+
+
+def describe(outcome: Template | CaptureError) -> str:
+    if isinstance(outcome, CaptureError):
+        return f"refused ({outcome.reason}): {outcome}"
+    reasons = ", ".join(outcome.quality.reasons)
+    return f"quality {outcome.quality.value:.0f}" + (f" ({reasons})" if reasons else "")
+
+
+def _extract(
+    source: Any, cropped: bool, scan_options: dict[str, Any] | None
+) -> Template | CaptureError:
+    try:
+        if scan_options is None:
+            return palmcore.extract(source, cropped=cropped)
+        return palmcore.extract_depth(source, **scan_options)
+    except CaptureError as refusal:
+        if refusal.reason in ("unreadable", "too-large", "band-sizes"):
+            raise
+        return refusal
+
+
+def _draw(rows: list[tuple[str, list[panels.Panel]]]) -> "Figure":
+    columns = max(3, *(len(row) for _, row in rows))
+    heights = [_ROW_INCHES if row else 0.7 for _, row in rows]
+    figure = new_figure(2.75 * columns, sum(heights))
+    strips = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
+    for strip, (title, row) in zip(strips, rows, strict=True):
+        printable = "".join(char if char.isprintable() else "?" for char in title)
+        text = textwrap.fill(printable, 30 * columns)
+        strip.suptitle(text, x=0.01, ha="left", fontsize=10, weight="bold", parse_math=False)
+        for place, axes in enumerate(strip.subplots(1, columns)):
+            axes.set_axis_off()
+            if place < len(row):
+                axes.set_title(row[place].title, fontsize=10)
+                row[place].draw(axes)
+    return figure

@@ -1,0 +1,183 @@
+"""The panels of an inspection, one for each stage that a capture reached."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from palmcore import depth
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.image.linecode import INVALID
+from palmcore.image.region import SIZE, Region, find_regions, resize_crop
+from palmcore.image.silhouette import find_silhouette
+from palmcore.io.depth import read_depth
+from palmcore.io.mesh import Mesh, is_mesh
+from palmcore.matching import explain
+from palmcore.template import Template
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_INVALID_COLOUR = "#f2b8cf"
+_SHOWN_PIXELS = 900
+
+
+class Panel(NamedTuple):
+    title: str
+    draw: Callable[["Axes"], object]
+
+
+def of_images(
+    bands: Mapping[str, Image.Image], cropped: bool, outcome: Template | CaptureError
+) -> dict[str, list[Panel]]:
+    """For each band: outline and valleys, region, enhanced crop and code."""
+    regions: dict[str, Region] = {}
+    if not cropped:
+        with suppress(CaptureError):
+            regions = dict(zip(bands, find_regions(list(bands.values())), strict=True))
+    rows = {}
+    for band, image in bands.items():
+        row = rows[band] = [] if cropped else [_hand(image, regions.get(band))]
+        if band in regions:
+            row.append(_grid("Region", regions[band].crop, regions[band].mask))
+        elif cropped:
+            with suppress(CaptureError):
+                image = Image.fromarray(resize_crop(image))
+            row.append(_grid("Region", np.asarray(image.convert("F"))))
+        if isinstance(outcome, Template) and band in outcome.bands:
+            code = outcome.code(band)
+            row.append(_grid("Enhanced", code, code != INVALID, interpolation="bicubic"))
+            row.append(_grid("Code", code, code != INVALID, cmap="RdBu_r", vmin=-7, vmax=7))
+    return rows
+
+
+def of_scan(source: Any, options: Mapping[str, Any]) -> list[Panel]:
+    """The scan, then its region's mask, curvature, levels and rays."""
+    region, row = None, []
+    with suppress(CaptureError):
+        region = depth.find_region(source, **options)
+    if not (isinstance(source, Mesh) or is_mesh(source)):
+        row.append(_depth_map(read_depth(source).readings, region))
+    if region is None:
+        return row
+    row.append(_grid("Heights and mask", region.heights, region.mask, cmap="viridis"))
+    with suppress(PalmcoreError):
+        row.append(_levels(*depth.relief_of(region)))
+    # Turned back from fingers up, to lie as the other panels do.
+    curvature, valid = depth.curvature_image(region)
+    row.append(_grid("Curvature", np.rot90(curvature), np.rot90(valid)))
+    return row
+
+
+def of_pair(probe: Template, reference: Template, score: float) -> tuple[str, list[Panel]]:
+    """A title, and where each block of the reference was found in the probe."""
+    found = explain(probe, reference)
+    if not found.aligned:
+        return f"Score {score:.1f}: no alignment stands out from chance, so no block was moved", []
+    band = next(band for band in probe.bands if band in reference.bands)
+    steps = (np.arange(8) + 0.5) * SIZE / 8
+    centres, middle = steps + 1j * steps[:, None], SIZE * (0.5 + 0.5j)
+    moves = found.moves[..., 0] + 1j * found.moves[..., 1]
+    pose = found.scale * np.exp(1j * np.radians(found.turn))
+    placed = middle + (centres - middle + complex(*found.shift) + moves) * pose
+    used = found.supports > 0
+
+    def backdrop(axes: "Axes", template: Template) -> None:
+        code = template.code(band)
+        _show(axes, code, code != INVALID, extent=(0, SIZE, SIZE, 0), alpha=0.45, interpolation="bicubic")
+
+    def arrows(axes: "Axes") -> None:
+        backdrop(axes, reference)
+        start, move = centres[used], moves[used]
+        style: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 0.5, "width": 0.01}
+        axes.quiver(start.real, start.imag, move.real, move.imag, color="tab:red", **style)
+
+    def mesh(axes: "Axes") -> None:
+        backdrop(axes, probe)
+        for lines in (placed, placed.T):
+            axes.plot(lines.real, lines.imag, ".-", color="tab:blue", linewidth=1, markersize=4)
+
+    def supports(axes: "Axes") -> None:
+        shown = _show(axes, found.supports, used, cmap="viridis", vmin=0, vmax=None)
+        axes.figure.colorbar(shown, axes.inset_axes((1.03, 0, 0.04, 1)))
+
+    title = (
+        f"Score {score:.1f}: turned {found.turn:g}°, scaled {found.scale:.2f}, "
+        f"shifted ({found.shift[0]}, {found.shift[1]}) pixels"
+    )
+    return title, [
+        Panel("Second's blocks: moves × 2", arrows),
+        Panel("Where they lie in the first", mesh),
+        Panel("Each block's fit", supports),
+    ]
+
+
+def _hand(image: Image.Image, region: Region | None) -> Panel:
+    hand = find_silhouette(image).hand
+
+    def draw(axes: "Axes") -> None:
+        small = image.reduce(max(1, max(image.size) // _SHOWN_PIXELS)).convert("RGB")
+        axes.imshow(np.asarray(small), extent=(-0.5, image.width - 0.5, image.height - 0.5, -0.5))
+        axes.autoscale(False)
+        axes.plot(hand.outline.real, hand.outline.imag, ".", color="cyan", markersize=0.6)
+        axes.plot(hand.notches.real, hand.notches.imag, "x", color="orange", markersize=4)
+        if region:
+            _square(axes, region.corners)
+            axes.plot(*region.valleys.T, "o", color="red", markersize=4)
+        elif hand.valleys:
+            axes.plot(np.real(hand.valleys), np.imag(hand.valleys), "o", color="red", markersize=4)
+
+    return Panel("Outline and valleys" if hand.valleys else "Outline and candidate valleys", draw)
+
+
+def _depth_map(readings: NDArray[Any], region: "depth.DepthRegion | None") -> Panel:
+    def draw(axes: "Axes") -> None:
+        _show(axes, readings, np.isfinite(readings) & (readings != 0), cmap="viridis")
+        if region and region.corners is not None:
+            _square(axes, region.corners[:, ::-1])
+
+    return Panel("Scan", draw)
+
+
+def _levels(relief: NDArray[np.float32], deepest: tuple[int, int]) -> Panel:
+    levels = depth.grow_levels(relief, deepest)
+    lengths = depth.radial_lengths(levels)
+    row, column = np.argwhere(levels[0]).mean(axis=0)
+    centre = complex(column, row)
+    ends = centre + lengths * np.exp(-2j * np.pi * np.arange(lengths.shape[1]) / lengths.shape[1])
+
+    def draw(axes: "Axes") -> None:
+        _show(axes, levels.sum(axis=0), cmap="Blues", vmin=-1, vmax=len(levels) + 2)
+        rays = np.stack([np.full_like(ends[-1], centre), ends[-1]])
+        axes.plot(rays.real, rays.imag, color="0.2", linewidth=0.4)
+        axes.plot(ends.real.ravel(), ends.imag.ravel(), ".", color="orange", markersize=2)
+        axes.plot(deepest[1], deepest[0], "+", color="red")
+
+    return Panel("Levels and rays", draw)
+
+
+def _square(axes: "Axes", corners: NDArray[np.float64]) -> None:
+    axes.fill(*corners.T, fill=False, edgecolor="yellow", linewidth=1.2)
+
+
+def _grid(
+    title: str, values: NDArray[Any], valid: NDArray[np.bool_] | None = None, **style: Any
+) -> Panel:
+    return Panel(title, lambda axes: _show(axes, values, valid, **style))
+
+
+def _show(
+    axes: "Axes", values: NDArray[Any], valid: NDArray[np.bool_] | None = None, **style: Any
+) -> Any:
+    from matplotlib import colormaps
+
+    shown = np.ma.masked_array(values, False if valid is None else ~valid)
+    # A few spikes must not take the whole range of colours.
+    low, high = np.percentile(shown.compressed(), [0.5, 99.5]) if shown.count() else (0, 1)
+    colours = colormaps[style.pop("cmap", "gray")].with_extremes(bad=_INVALID_COLOUR)
+    picture = axes.imshow(shown, colours, **{"vmin": low, "vmax": high, **style})
+    axes.autoscale(False)
+    return picture

@@ -1,0 +1,149 @@
+"""The curves of one or several results, as matplotlib figures."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from palmcore.errors import PalmcoreError
+from palmcore.evaluation.metrics import ErrorRates, Floats
+from palmcore.evaluation.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_DET_TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """A figure that needs no display and leaves pyplot's state alone."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise PalmcoreError("pictures need matplotlib: pip install 'palmcore[plot]'") from None
+    return Figure((width, height), layout="constrained")
+
+
+def figures(results: Sequence[Result]) -> dict[str, "Figure"]:
+    """By title: DET, ROC, score histograms and, where measured, CMC, open set and penetration."""
+    found = {"DET": _det(results), "ROC": _roc(results)}
+    if any(result.cmc is not None for result in results):
+        found["CMC"] = _cmc(results)
+    if any(result.open_set for result in results):
+        found["Open-set identification"] = _open_set(results)
+    if any(row.penetration < 1 for r in results for rows in r.tables.values() for row in rows):
+        found["Penetration against error"] = _penetration(results)
+    for number, result in enumerate(results):
+        repeated = any(other.method == result.method for other in results[:number])
+        title = f"Scores of {result.method}" + (f" ({number + 1})" if repeated else "")
+        found[title] = _histogram(result.rates, result.counts["non_mated"])
+    return found
+
+
+def _axes(across: str, up: str) -> "Axes":
+    axes = new_figure(5.2, 4).add_subplot(xlabel=across, ylabel=up)
+    axes.grid(color="0.9")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _finish(axes: "Axes") -> "Figure":
+    # Named handles, as matplotlib otherwise drops a label that starts with an underscore.
+    handles = [*axes.lines, *axes.patches]
+    for text in axes.legend(handles, [str(each.get_label()) for each in handles]).get_texts():
+        text.set_parse_math(False)
+        text.set_fontsize("small")
+    figure: Figure = axes.get_figure(root=True)  # type: ignore[assignment]
+    return figure
+
+
+def _logarithmic(axes: "Axes") -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
+
+
+def _curve(rates: ErrorRates) -> tuple[Floats, Floats]:
+    thresholds = rates.thresholds()
+    return rates.fmr(thresholds), rates.fnmr(thresholds)
+
+
+def _det(results: Sequence[Result]) -> "Figure":
+    axes = _axes("False-match rate (%)", "False-non-match rate (%)")
+    deviate = np.vectorize(NormalDist().inv_cdf)
+    # A rate of zero has no deviate, and is drawn just under the smallest that can be measured.
+    floors = [
+        0.5 / max(result.counts[kind] for result in results) for kind in ("non_mated", "mated")
+    ]
+    for result in results:
+        points = (
+            np.clip(rate, low, 1 - 1e-9)
+            for rate, low in zip(_curve(result.rates), floors, strict=True)
+        )
+        axes.plot(*map(deviate, points), label=result.method)
+    worst = max(max(result.eer, result.rates.fnmr_at(1e-4)) for result in results)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(deviate(_DET_TICKS), [f"{100 * tick:g}" for tick in _DET_TICKS])
+    axes.set_xlim(deviate(floors[0]) - 0.1, deviate(0.7))
+    axes.set_ylim(deviate(floors[1]) - 0.1, deviate(np.clip(worst, 0.3, 0.98)) + 0.2)
+    return _finish(axes)
+
+
+def _roc(results: Sequence[Result]) -> "Figure":
+    axes = _axes("False-match rate (%)", "True-match rate (%)")
+    for result in results:
+        fmr, fnmr = _curve(result.rates)
+        shown = fmr > 0
+        axes.plot(100 * fmr[shown], 100 - 100 * fnmr[shown], label=result.method)
+    _logarithmic(axes)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    return _finish(axes)
+
+
+def _cmc(results: Sequence[Result]) -> "Figure":
+    axes = _axes("Rank", "Identification rate (%)")
+    for result in results:
+        if result.cmc is not None:
+            ranks = np.arange(len(result.cmc)) + 1
+            axes.step(ranks, 100 * result.cmc, where="post", label=result.method)
+    _logarithmic(axes)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    return _finish(axes)
+
+
+def _open_set(results: Sequence[Result]) -> "Figure":
+    axes = _axes("False-positive identification rate (%)", "False-negative identification rate (%)")
+    for result in results:
+        if result.open_set:
+            fpir, fnir = _curve(result.open_set)
+            axes.plot(100 * fpir[fpir > 0], 100 * fnir[fpir > 0], label=result.method)
+    _logarithmic(axes)
+    return _finish(axes)
+
+
+def _penetration(results: Sequence[Result]) -> "Figure":
+    axes = _axes("Penetration (%)", "Rank-1 error (%)")
+    for result in results:
+        for title, rows in result.tables.items():
+            if any(row.penetration < 1 for row in rows):
+                points = 100 * np.array(sorted((row.penetration, 1 - row.rank1) for row in rows))
+                axes.plot(*points.T, "o-", markersize=4, label=f"{result.method}: {title}")
+    _logarithmic(axes)
+    return _finish(axes)
+
+
+def _histogram(rates: ErrorRates, non_mated: int) -> "Figure":
+    axes = _axes("Score", "Share of pairs (%)")
+    scores = np.concatenate([rates.mated, rates.non_mated])
+    edges = np.histogram_bin_edges(scores[scores > -np.inf], 60)
+    closed = np.append(edges[:-1], np.inf)
+    for shares, label, colour in (
+        (-np.diff(rates.fmr(closed)), "non-mated", "tab:red"),
+        (np.diff(rates.fnmr(closed)), "mated", "tab:green"),
+    ):
+        axes.stairs(100 * shares, edges, fill=True, alpha=0.55, color=colour, label=label)
+    axes.set(yscale="log", ylim=(50 / non_mated, 100))
+    axes.yaxis.set_major_formatter("{x:g}")
+    return _finish(axes)

@@ -1,0 +1,199 @@
+"""One method on one data set under one protocol."""
+
+import os
+from collections.abc import Callable, Iterable, MutableMapping
+from contextlib import ExitStack
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from palmcore._parallel import ordered_map
+from palmcore.errors import PalmcoreError
+from palmcore.evaluation.checks import check_dataset
+from palmcore.evaluation.dataset import Capture, Dataset
+from palmcore.evaluation.default import DefaultMethod
+from palmcore.evaluation.inputs import holds_crops
+from palmcore.evaluation.layouts import load_dataset
+from palmcore.evaluation.method import Comparer, Method, Trainable, Varied
+from palmcore.evaluation.protocols import split
+from palmcore.evaluation.result import Refusal, Result, Row
+from palmcore.evaluation.scorefiles import FILES, score_writer
+from palmcore.evaluation.scoring import Cost, Trial
+from palmcore.evaluation.summary import Summary
+from palmcore.evaluation.tally import Block, Tally
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+def _silent(items: Iterable[Any], description: str, total: int) -> Iterable[Any]:
+    return items
+
+
+def evaluate(
+    dataset: Dataset | str | os.PathLike[str],
+    method: Method | None = None,
+    *,
+    protocol: str = "first",
+    enroll: int = 1,
+    cropped: bool | None = None,
+    name: str | None = None,
+    tables: bool = True,
+    scores: str | os.PathLike[str] | None = None,
+    score_format: str = "bob",
+    cache: MutableMapping[Capture, Any] | None = None,
+    workers: int = 1,
+    progress: Progress = _silent,
+) -> Result:
+    """Measure a method's error rates.
+
+    Parameters
+    ----------
+    dataset
+        A `Dataset`, a folder or a manifest. All its bands are fused; see `Dataset.select`.
+    method
+        palmcore's default matcher unless given.
+    protocol, enroll
+        ``"first"``, ``"cross-session"``, ``"all-pairs"`` or ``"open-set"``, and the number of
+        captures enrolled for each palm; see `split`.
+    cropped
+        Whether the files are ready palm regions. Worked out from the images unless given.
+    name
+        What reports call the method.
+    tables
+        Whether to measure the method's variants too, if it has any.
+    scores, score_format
+        A folder to write every score to, for ``"bob"``, ``"pyeer"`` or as ``"csv"``.
+    cache
+        A dictionary that keeps features between calls with the same method and `cropped`.
+    workers
+        Threads, or -1 for every core.
+    progress
+        ``progress(items, description, total)`` yields the items of each long step.
+    """
+    started = perf_counter()
+    method = DefaultMethod() if method is None else method
+    all_pairs = protocol == "all-pairs"
+    _check_request(method, all_pairs, score_format)
+    dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
+    parts = split(dataset.captures(), protocol, enroll)
+    captures = parts.probes if all_pairs else parts.references + parts.probes
+    warnings = check_dataset(dataset)
+    crops = holds_crops(dataset) if cropped is None else cropped
+    if scores is not None:
+        Path(scores).mkdir(parents=True, exist_ok=True)
+
+    extracting = perf_counter()
+    features = {} if cache is None else cache
+    missing = [capture for capture in captures if capture not in features]
+    found = ordered_map(lambda capture: _extract(method, capture, crops), missing, workers)
+    features.update(zip(missing, progress(found, "Extracting", len(missing)), strict=True))
+    seconds = {"extract": perf_counter() - extracting}
+    refused = [
+        Refusal(capture.name, capture.palm, getattr(error, "reason", "error"), str(error))
+        for capture in captures
+        if isinstance(error := features[capture], PalmcoreError)
+    ]
+    trial = Trial(parts, features, all_pairs)
+    if len(set(trial.model_palms[trial.usable_models])) < 2 or not trial.usable_probes.any():
+        raise PalmcoreError(
+            f"{len(refused)} of {len(captures)} captures were refused, which leaves nothing to "
+            f"compare. They were taken for {'ready crops' if crops else 'whole hands'} "
+            f"(--cropped or --whole overrides that). {refused[0].file!r}: {refused[0].message}"
+        )
+
+    with ExitStack() as stack:
+        write = None
+        if scores is not None:
+            write = stack.enter_context(score_writer(Path(scores), score_format, trial))
+        fitting = perf_counter()
+        trial.fit(method)
+        matching = perf_counter()
+        tally, cost = _match(trial, method, workers, progress, "Matching", write)
+        seconds |= {"fit": matching - fitting, "match": perf_counter() - matching}
+
+    summary = Summary(trial, tally)
+    hardest_mated, hardest_non_mated = summary.hardest()
+    result = Result(
+        method=name or str(getattr(method, "name", type(method).__name__)),
+        protocol=protocol,
+        enroll=None if all_pairs else enroll,
+        cropped=crops,
+        counts={
+            "palms": len(trial.palms),
+            "references": len(trial.references),
+            "probes": len(trial.probes),
+            "mated": len(summary.mated.scores),
+            "non_mated": tally.non_mated_count,
+        },
+        estimates=summary.estimates(),
+        eer_acquired=summary.eer_acquired(),
+        penetration=cost.scored / cost.offered,
+        seconds_a_probe=cost.seconds / int(trial.usable_probes.sum()),
+        refused=refused,
+        warnings=warnings + summary.lookalikes(),
+        rates=summary.rates,
+        open_set=summary.open_set(),
+        cmc=None if all_pairs else summary.cmc(),
+        hardest_mated=hardest_mated,
+        hardest_non_mated=hardest_non_mated,
+        seconds=seconds,
+    )
+    if tables and not all_pairs and isinstance(method, Varied):
+        for title, rows in method.variants().items():
+            variants = progress(rows.items(), title, len(rows))
+            result.tables[title] = [_row(trial, row, each, workers) for row, each in variants]
+    seconds["total"] = perf_counter() - started
+    return result
+
+
+def _check_request(method: object, all_pairs: bool, score_format: str) -> None:
+    if isinstance(method, type) or not isinstance(method, Method):
+        raise PalmcoreError(
+            "a method is an object with extract(source, cropped) and compare(probes, references), "
+            f"not {method!r}"
+        )
+    if all_pairs and isinstance(method, Trainable):
+        raise PalmcoreError(
+            f"{type(method).__name__} is fitted on references, and in the all-pairs protocol "
+            "every capture is a probe; choose another protocol"
+        )
+    if score_format not in FILES:
+        raise PalmcoreError(f"no score format {score_format!r}; choose from {', '.join(FILES)}")
+
+
+def _extract(method: Method, capture: Capture, cropped: bool) -> Any:
+    try:
+        return method.extract(capture.source, cropped)
+    except PalmcoreError as error:
+        # Its frames hold the decoded image.
+        error.__context__ = error.__cause__ = None
+        return error.with_traceback(None)
+
+
+def _match(
+    trial: Trial,
+    comparer: Comparer,
+    workers: int,
+    progress: Progress = _silent,
+    description: str = "",
+    write: Callable[[Block], None] | None = None,
+) -> tuple[Tally, Cost]:
+    tally, costs = Tally(len(trial.probes), trial.pairs), []
+    for block, cost in progress(trial.blocks(comparer, workers), description, len(trial.batches)):
+        tally.add(block)
+        costs.append(cost)
+        if write:
+            write(block)
+    return tally, Cost(*map(sum, zip(*costs, strict=True)))
+
+
+def _row(trial: Trial, name: str, comparer: Comparer, workers: int) -> Row:
+    trial.fit(comparer)
+    tally, cost = _match(trial, comparer, workers)
+    summary = Summary(trial, tally)
+    seconds = cost.seconds / int(np.count_nonzero(trial.usable_probes))
+    return Row(
+        name, float(summary.cmc()[0]), summary.rates.eer, cost.scored / cost.offered, seconds
+    )

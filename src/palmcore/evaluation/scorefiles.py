@@ -1,0 +1,72 @@
+"""Score files that bob.measure, bob.bio.base and pyeer read, written as the scores come."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from palmcore._files import replacing
+from palmcore.evaluation.metrics import Floats
+from palmcore.evaluation.scoring import Trial
+from palmcore.evaluation.tally import Block
+
+FILES = {"bob": ("scores.txt",), "csv": ("scores.csv",), "pyeer": ("genuine.txt", "impostor.txt")}
+_HEADER = "probe_template_id,probe_subject_id,bio_ref_template_id,bio_ref_subject_id,score\n"
+
+
+@contextmanager
+def score_writer(folder: Path, form: str, trial: Trial) -> Iterator[Callable[[Block], None]]:
+    """A function that writes a block. The files appear when the context ends without an error."""
+    with ExitStack() as stack:
+        paths = [stack.enter_context(replacing(folder / name)) for name in FILES[form]]
+        files = [
+            stack.enter_context(open(path, "w", encoding="utf-8", errors="backslashreplace"))
+            for path in paths
+        ]
+        if form == "csv":
+            files[0].write(_HEADER)
+        models = [f"{_cell(each.name)},{_cell(each.palm)}," for each in trial.model_references]
+
+        def write(block: Block) -> None:
+            if form == "pyeer":
+                # pyeer has no mark for a missing score.
+                for file, kind in zip(files, (block.mated, block.non_mated), strict=True):
+                    _write(file, "", block.scores[kind & (block.scores > -np.inf)])
+                return
+            # bob counts NaN as a failure to acquire.
+            usable = trial.usable_models[: block.scores.shape[1]]
+            scores = np.where(
+                trial.usable_probes[block.probes, None] & usable, block.scores, np.nan
+            )
+            if form == "bob":
+                _write(files[0], "1 ", scores[block.mated])
+                _write(files[0], "-1 ", scores[block.non_mated])
+                return
+            for probe, row, kept in zip(
+                block.probes, scores, block.mated | block.non_mated, strict=True
+            ):
+                start = f"{_cell(trial.probes[probe].name)},{_cell(trial.probes[probe].palm)},"
+                lines = zip(np.flatnonzero(kept).tolist(), row[kept].tolist(), strict=True)
+                number = _number_format(row)
+                files[0].write(
+                    "".join([start + models[at] + number % score for at, score in lines])
+                )
+
+        yield write
+
+
+def _number_format(scores: Floats) -> str:
+    """Just enough digits to read the same number back."""
+    return "%.9g\n" if scores.dtype == np.float32 else "%r\n"
+
+
+def _write(file: TextIO, prefix: str, scores: Floats) -> None:
+    file.write((prefix + _number_format(scores)) * len(scores) % tuple(scores.tolist()))
+
+
+def _cell(text: str) -> str:
+    """Quoted, behind an apostrophe where a spreadsheet would run it as a formula."""
+    guard = "'" if text.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else ""
+    return '"' + guard + text.replace('"', '""') + '"'
