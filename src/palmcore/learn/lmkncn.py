@@ -67,7 +67,8 @@ class LMKNCN(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Dot products lose precision far from the origin. Centring on a sample, unlike on the
         # mean, keeps whole numbers whole and so ties exact.
         samples = samples[np.argsort(codes, kind="stable")]
-        self._origin = samples[_squared_norms(samples - samples.mean(axis=0)).argmin()].copy()
+        remoteness = _squared_norms(samples) - 2 * (samples @ samples.mean(axis=0))
+        self._origin = samples[remoteness.argmin()].copy()
         samples -= self._origin
         groups = np.split(samples, np.cumsum(sizes)[:-1])
         self._grams = np.concatenate([(group @ group.T).ravel() for group in groups])

@@ -24,7 +24,7 @@ _SAMPLED = np.zeros((64, 64), bool)
 _SAMPLED[_REACH:-_REACH:2, _REACH:-_REACH:2] = True
 
 
-def competitive_code(crop: ArrayLike, sigma: float = 5.6, wavelength: float = 11.0) -> Code:
+def competitive_code(crop: ArrayLike, sigma: float = 4.0, wavelength: float = 11.0) -> Code:
     """Which of six even Gabor filters finds the darkest line in a 128×128 region.
 
     The result has shape (3, 64, 64). Two directions differ in as many bits as they are steps apart.
@@ -37,7 +37,7 @@ def competitive_code(crop: ArrayLike, sigma: float = 5.6, wavelength: float = 11
     return np.array([(winner > bit) & (winner < bit + 4) for bit in range(3)])
 
 
-def ordinal_code(crop: ArrayLike, length: float = 7.5, width: float = 2.0) -> Code:
+def ordinal_code(crop: ArrayLike, length: float = 5.0, width: float = 1.7) -> Code:
     """Which of two crossed Gaussian bars is brighter, at three turns, in a 128×128 region.
 
     The result has shape (3, 64, 64).

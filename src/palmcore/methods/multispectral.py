@@ -21,7 +21,7 @@ from palmcore.methods.transformers import (
 )
 
 _KIND, _VERSION = "kpca-radon", 1
-_WEIGHTS = {"kpca": 0.4, "mfrat": 1.0, "radon": 0.2}
+_WEIGHTS = {"kpca": 0.3, "mfrat": 1.0, "radon": 0.15}
 
 
 def kpca_radon(**parameters: Any) -> Pipeline:
