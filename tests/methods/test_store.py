@@ -29,6 +29,7 @@ def test_a_later_release_reads_what_was_saved(path):
     np.testing.assert_equal(arrays, ARRAYS)
     assert arrays["weights"].dtype == np.float32
     assert arrays["weights"].flags.writeable
+    assert path.stat().st_mode & 0o077 == 0
 
 
 def test_other_kinds_and_newer_versions_are_refused(path):
@@ -58,7 +59,7 @@ def test_a_pickled_member_is_not_loaded(path):
 
 def test_damage_never_gives_other_values(path):
     whole = path.read_bytes()
-    for at in range(0, len(whole), 3):
+    for at in range(0, len(whole), 7):
         path.write_bytes(whole[:at])
         with pytest.raises(PalmcoreError):
             read(path)

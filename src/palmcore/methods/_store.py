@@ -2,16 +2,17 @@
 
 import json
 import os
-import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from palmcore._files import replacing
 from palmcore.errors import PalmcoreError
 
 MAX_BYTES = 8 << 30
@@ -42,7 +43,7 @@ def save(
     plain = {name: _plain_array(name, array) for name, array in arrays.items()}
     _check_size(path, len(header) + sum(array.nbytes + 4096 for array in plain.values()))
     try:
-        with _replacing(Path(path).resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+        with _private_file(Path(path).resolve()) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(HEADER), header)
             for name, array in plain.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -104,16 +105,14 @@ def _damage_reported(path: FilePath) -> Iterator[None]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".palmcore-")
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+def _private_file(path: Path) -> Iterator[IO[bytes]]:
+    with (
+        replacing(path) as temporary,
+        open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file,
+    ):
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _check_size(path: FilePath, size: int) -> None:
