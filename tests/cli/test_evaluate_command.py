@@ -38,10 +38,12 @@ def test_crops_are_recognised_and_bands_fused(crops):
     assert found["dataset"]["bands"] == ["460", "850"]
 
 
-def test_the_override_wins_and_is_explained(crops):
-    result = run(crops, "--band", "850", "--whole")
-    assert result.exit_code == 2
-    assert "taken for whole hands" in result.stderr
+def test_the_override_wins_and_is_explained(tmp_path):
+    noisy_set(tmp_path, palms=2)
+    for flag, taken in (("--whole", "whole hands"), ("--cropped", "ready crops")):
+        result = run(tmp_path, flag)
+        assert result.exit_code == 2
+        assert f"taken for {taken}" in result.stderr
 
 
 def test_square_photos_of_hands_are_not_taken_for_crops(tmp_path):

@@ -9,12 +9,13 @@ from PIL import Image
 
 from palmcore.errors import PalmcoreError
 from palmcore.evaluation.dataset import Dataset
-from palmcore.image import find_region
 from palmcore.io.depth import CROP_SHAPE, is_scan, read_depth
 from palmcore.io.images import open_image
 
-_SAMPLE = 9
+_SAMPLE = 25
 _SQUARE = 1.2  # Camera frames start at 5:4.
+# Skin's texture is about 0.64 two-toned, as noise is, and the steepest shading 0.75.
+_RAMP = 0.75
 
 
 def means_scan(source: object, scan: bool | None, scan_options: Mapping[str, object]) -> bool:
@@ -27,8 +28,7 @@ def means_scan(source: object, scan: bool | None, scan_options: Mapping[str, obj
 def holds_crops(dataset: Dataset) -> bool:
     """Whether most of an even sample of the files are ready palm regions.
 
-    A crop is nearly square and shows no finger valleys. Asking for both keeps hands on a hard
-    background from passing for crops, which would hide their refusals.
+    A crop is nearly square and all skin, where a hand and its background make two tones.
     """
     places = np.unique(np.linspace(0, len(dataset.records) - 1, _SAMPLE).astype(int))
     votes = [_is_crop(dataset.records[place].path) for place in places]
@@ -42,13 +42,16 @@ def _is_crop(path: Path) -> bool | None:
         image = open_image(path)
     except PalmcoreError:
         return None
-    if max(image.size) > _SQUARE * min(image.size):
-        return False
-    try:
-        find_region(image)
-    except PalmcoreError:
-        return True
-    return False
+    return max(image.size) <= _SQUARE * min(image.size) and _two_toned(image) < _RAMP
+
+
+def _two_toned(image: Image.Image) -> float:
+    """The share of the variance that the best threshold explains (Otsu's separability)."""
+    small = image.convert("F").resize((48, 48), Image.Resampling.BOX)
+    levels = np.sort(np.asarray(small, np.float64), axis=None)
+    below = np.arange(1, len(levels))
+    between = np.cumsum(levels - levels.mean())[:-1] ** 2 / (below * below[::-1])
+    return float(between.max() / (levels.var() or 1))
 
 
 def thumbnail(path: Path) -> Image.Image | None:
