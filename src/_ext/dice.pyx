@@ -25,6 +25,7 @@ from vector cimport (
     vec_and,
     vec_load,
     vec_ones8,
+    vec_prefetch,
     vec_splat,
     vec_store,
     vec_sum8,
@@ -35,7 +36,7 @@ from vector cimport (
 cdef enum:
     BLOCK = 256
     GROUP = 64  # planes summed in registers between visits to a counter
-    BAND = 32 * 1024  # bytes of a block that every shift visits before any moves on
+    BAND = 16 * 1024  # bytes of a block that every shift visits before any moves on
 
 
 cdef struct Geometry:
@@ -255,19 +256,22 @@ cdef inline plane add_16(plane* digits, const char* base, const uint32_t* at) no
     return add(digits + 3, first, add_8(digits, base, at + 8))
 
 
+cdef inline plane add_32(plane* digits, const char* base, const uint32_t* at) noexcept nogil:
+    cdef plane first = add_16(digits, base, at)
+    return add(digits + 4, first, add_16(digits, base, at + 16))
+
+
 cdef void add_group(plane* counter, int used, const char* base, const uint32_t* at) noexcept nogil:
     """Add the GROUP planes at these byte offsets to a counter of `used` digits."""
-    cdef plane[4] low, sixteens
-    cdef plane carry, digit
+    # Copied one by one, since a loop would become a memcpy and keep them out of registers.
+    cdef plane[5] low
+    low[0], low[1], low[2] = counter[0], counter[1], counter[2]
+    low[3], low[4] = counter[3], counter[4]
+    cdef plane digit, carry = add_32(low, base, at)
+    carry = add(counter + 5, carry, add_32(low, base, at + 32))
+    counter[0], counter[1], counter[2] = low[0], low[1], low[2]
+    counter[3], counter[4] = low[3], low[4]
     cdef int i
-    for i in range(4):
-        low[i] = counter[i]
-    for i in range(4):
-        sixteens[i] = add_16(low, base, at + 16 * i)
-    for i in range(4):
-        counter[i] = low[i]
-    carry = add(counter + 4, sixteens[0], sixteens[1])
-    carry = add(counter + 5, carry, add(counter + 4, sixteens[2], sixteens[3]))
     for i in range(6, used):
         digit = counter[i]
         counter[i] = plane_xor(digit, carry)
@@ -316,6 +320,9 @@ cdef void count_block(Geometry g, Walk walk, const char* block) noexcept nogil:
     """Leave each shift's overlaps in its counter."""
     cdef Py_ssize_t shift, offset, i, frontier = 0, whole = walk.size - walk.size % GROUP
     cdef Py_ssize_t remaining = whole * g.count
+    # Gathers defeat the processor's prefetcher, so each group fetches its share of what lies ahead.
+    cdef Py_ssize_t ahead = 0, line, size = (g.rows + g.reach) * (g.columns + g.reach) * 32
+    cdef Py_ssize_t lines = min(size * GROUP // 64 // max(remaining, 1) + 1, 32)
     cdef plane[GROUP] rest
     cdef uint32_t[GROUP] in_order
     memset(walk.cursors, 0, g.count * sizeof(Py_ssize_t))
@@ -329,6 +336,9 @@ cdef void count_block(Geometry g, Walk walk, const char* block) noexcept nogil:
                 add_group(
                     walk.counters + shift * walk.used, walk.used, block + offset, walk.offsets + i
                 )
+                for line in range(lines):
+                    vec_prefetch(block + 4 * BAND + ahead + 64 * line)
+                ahead = min(ahead + 64 * lines, frontier)
                 i += GROUP
                 remaining -= GROUP
             walk.cursors[shift] = i
@@ -409,7 +419,7 @@ def search(
     cdef double[BLOCK] found
     cdef Py_ssize_t start = 0, end = 0, block, i
     # A block costs about as much as this many single references.
-    cdef Py_ssize_t worthwhile = 8 + 160 * walk.size // (g.rows * g.columns)
+    cdef Py_ssize_t worthwhile = 8 + 180 * walk.size // (g.rows * g.columns)
     with nogil:
         while start < rows.shape[0]:
             block = rows[start] // BLOCK
