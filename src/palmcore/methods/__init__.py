@@ -5,6 +5,8 @@ from typing import Any
 
 from palmcore.methods.codes import code_agreement, competitive_code, ordinal_code
 from palmcore.methods.copies import MovedCopies
+from palmcore.methods.global_shape import GlobalShape
+from palmcore.methods.global_shape_study import GlobalShapeStudy
 from palmcore.methods.matchers import CodeMethod, PipelineMethod
 from palmcore.methods.multispectral import kpca_radon, kpca_radon_part, load_pipeline, save_pipeline
 from palmcore.methods.transformers import (
@@ -18,6 +20,7 @@ from palmcore.methods.transformers import (
 
 #: What ``palmcore evaluate --method NAME`` runs: each entry makes a new method.
 METHODS: dict[str, Callable[..., Any]] = {
+    "global-shape": GlobalShapeStudy,
     "kpca-radon": lambda: PipelineMethod(kpca_radon()),
     "kpca": lambda: PipelineMethod(kpca_radon_part("kpca")),
     "mfrat": lambda: PipelineMethod(kpca_radon_part("mfrat")),
@@ -32,6 +35,8 @@ __all__ = [
     "CodeMethod",
     "Enhancer",
     "FeatureFusion",
+    "GlobalShape",
+    "GlobalShapeStudy",
     "MFRATFeatures",
     "MovedCopies",
     "PipelineMethod",
