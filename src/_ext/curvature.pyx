@@ -148,6 +148,21 @@ def code(const float[::1] curvature, uint8_t[::1] bits):
         crease_bits(&curvature[0], curvature.shape[0], &bits[0])
 
 
+def shade(float[::1] curvature):
+    """Turn curvature into grey from 0 to 255, in place. NaN becomes the middle grey."""
+    cdef float* values = &curvature[0]
+    cdef Moments plain
+    cdef float centre, gain, grey
+    cdef Py_ssize_t i
+    with nogil:
+        plain = moments(values, curvature.shape[0], NAN, NAN)
+        centre, gain = plain.mean, 255 / (8 * plain.deviation)
+        for i in range(curvature.shape[0]):
+            grey = <float>127.5 + (values[i] - centre) * gain
+            grey = grey if grey == grey else <float>127.5
+            values[i] = min(max(grey, <float>0), <float>255)
+
+
 def grain(const float[:, ::1] heights, const uint8_t[:, ::1] valid, Py_ssize_t gap):
     """The deviation and skewness of how far points lie under the mean of four, `gap` away.
 

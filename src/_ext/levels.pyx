@@ -151,17 +151,35 @@ def relief_below(
 
     Returns the first deepest of the searched points, or -1 if none is under the plane.
     """
-    cdef Py_ssize_t i, size = heights.shape[0], found = -1
+    cdef Py_ssize_t i, start, size = heights.shape[0], found = -1
     cdef const float* source = &heights[0]
     cdef const uint8_t* known = &valid[0]
     cdef const uint8_t* wanted = &searched[0]
     cdef float* target = &relief[0]
     cdef float depth, deepest = 0
+    cdef int deeper
     with nogil:
         for i in range(size):
             depth = plane - source[i]
             target[i] = depth if known[i] else NAN
-        for i in range(size):
-            if target[i] > deepest and wanted[i]:
-                deepest, found = target[i], i
+        for start in range(0, size, 64):  # A vector test passes over most stretches.
+            deeper = 0
+            for i in range(start, min(start + 64, size)):
+                deeper |= (target[i] > deepest) & (wanted[i] != 0)
+            for i in range(start, min(start + 64, size) if deeper else start):
+                if target[i] > deepest and wanted[i]:
+                    deepest, found = target[i], i
     return found
+
+
+def cupping(const float[:, ::1] heights, const uint8_t[:, ::1] valid):
+    """The mean depth of a band along the middle under two beside it, on the wrist's side."""
+    cdef Py_ssize_t rows = heights.shape[0], columns = heights.shape[1], y, x, count = 0
+    cdef Py_ssize_t apart = rows * 5 // 16, band = rows // 14
+    cdef double total = 0
+    for y in range(rows // 2 - band, rows // 2 + band, 2):
+        for x in range(columns * 2 // 5, columns * 9 // 10, 4):
+            if valid[y - apart, x] and valid[y, x] and valid[y + apart, x]:
+                total += (<double>heights[y - apart, x] + heights[y + apart, x]) / 2 - heights[y, x]
+                count += 1
+    return total / max(count, 1)

@@ -13,6 +13,7 @@ from palmcore.io.depth import CROP_SHAPE, ScanSource
 
 _BORDER = 6  # Two 7-tap filters reach this far.
 _SIDE = CROP_SHAPE[0]
+_BLUR = 1.1  # Curvature favours fine detail, and the sensor's noise with it. This evens it out.
 
 
 def mean_curvature(heights: ArrayLike) -> NDArray[np.float32]:
@@ -48,11 +49,9 @@ def curvature_image(
     """
     curvature = _masked_curvature(find_region(region), 0)
     known = np.isfinite(curvature)
-    found = curvature[known] if known.any() else np.zeros(1, np.float32)
-    spread = 8 * found.std() or 1
-    grey = 255 * np.where(known, 0.5 + (curvature - found.mean()) / spread, 0.5).clip(0, 1)
-    weights, nearest = _reduction(len(grey))
-    crop, mask = weights @ grey.astype(np.float32) @ weights.T, known[nearest][:, nearest]
+    _ext.curvature.shade(curvature.ravel())
+    weights, nearest = _reduction(len(curvature))
+    crop, mask = weights @ curvature @ weights.T, known.take(nearest, 0).take(nearest, 1)
     return np.ascontiguousarray(crop[::-1].T), np.ascontiguousarray(mask[::-1].T)
 
 
@@ -74,7 +73,8 @@ def _inner_curvature(padded: NDArray[np.float32]) -> NDArray[np.float32]:
 
 @cache
 def _reduction(side: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """Linear interpolation from `side` points to 128, and the nearest point to each."""
-    places = (np.arange(_SIDE) + 0.5) * side / _SIDE - 0.5
-    weights = np.maximum(1 - np.abs(places[:, None] - np.arange(side)), 0)
-    return weights.astype(np.float32), weights.argmax(axis=1)
+    """Weights that blur `side` points down to 128, and the nearest point to each."""
+    gaps = (np.arange(_SIDE)[:, None] + 0.5) * side / _SIDE - 0.5 - np.arange(side)
+    spreads = np.abs(gaps) / (_BLUR * side / _SIDE)
+    weights = np.where(spreads < 4, np.exp(-(spreads**2) / 2), 0)
+    return (weights / weights.sum(axis=1)[:, None]).astype(np.float32), weights.argmax(axis=1)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from palmcore import _ext
 from palmcore.depth.levels import gradient_mask
-from palmcore.errors import CaptureError
+from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.io.depth import CROP_SHAPE, REGION_SHAPE
 
 PITCH_MM = 0.3
 NOISE_GRADIENT = 1.0
@@ -40,6 +41,15 @@ class DepthRegion:
     fine: bool = True
     corners: NDArray[np.float64] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "heights", np.ascontiguousarray(self.heights, np.float32))
+        object.__setattr__(self, "mask", np.ascontiguousarray(self.mask, bool))
+        if not self.mask.shape == self.heights.shape in (REGION_SHAPE, CROP_SHAPE):
+            raise PalmcoreError(
+                "a region's heights and mask are both 200×200 or both 128×128, not "
+                f"{self.heights.shape} and {self.mask.shape}"
+            )
+
     @classmethod
     def of(
         cls,
@@ -62,17 +72,7 @@ class DepthRegion:
 
     def cupping(self) -> float:
         """How far the palm's middle lies under its two sides, in millimetres. Tilt cancels."""
-        side = len(self.heights)
-        columns, band, apart = slice(side * 2 // 5, side * 9 // 10, 4), side // 14, side * 5 // 16
-        top, middle, bottom = (
-            (slice(row - band, row + band, 2), columns)
-            for row in (side // 2 - apart, side // 2, side // 2 + apart)
-        )
-        known = self.mask[top] & self.mask[middle] & self.mask[bottom]
-        if not (count := np.count_nonzero(known)):
-            return 0.0
-        sides = self.heights[top][known] + self.heights[bottom][known]
-        return float((sides / 2 - self.heights[middle][known]).sum() / count)
+        return _ext.levels.cupping(self.heights, self.mask)
 
     def grain(self) -> tuple[float, float]:
         """The size in millimetres of crease-sized relief, and its skew: positive for grooves."""

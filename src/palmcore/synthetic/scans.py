@@ -30,12 +30,12 @@ _KNOT_MM = 2.4  # The smooth shape is evaluated this far apart, and interpolated
 # Mounds and dips: the centre, the two radii and the height, and how far each varies among palms.
 _MOUNDS = np.array(
     [
-        [15, 0, 23, 18, -5.2],  # the hollow
-        [-8, 0, 9, 27, -0.7],  # the furrow behind the finger pads
+        [16, 0, 21, 15, -4.8],  # the hollow
+        [-8, 0, 9, 22, -0.7],  # the furrow behind the finger pads
         [30, 0, 18, 8, -1.5],  # the channel to the wrist
         [24, -27, 17, 11, 4.0],  # the ball of the thumb
         [22, 28, 19, 11, 3.5],  # the heel
-        [-26, 0, 7, 34, 1.0],  # the finger pads
+        [-25, 0, 8, 34, 0.7],  # the finger pads
     ]
 )
 _MOUND_SPREAD = np.array([3.0, 2.0, 0.13, 0.13, 0.22])
@@ -172,15 +172,15 @@ def _posed(
         variation * (0.85 * _scatter(rng, 4) + 0.5 * _scatter(session, 4)), 4
     )
     stretch = _Ripples.draw(rng, 0.16, 90).at(sensor) + 1j * _Ripples.draw(rng, 0.16, 90).at(sensor)
-    points = sensor * np.exp(0.004 * turn.real + 0.013j * turn.imag) + 0.6 * shift
+    points = sensor * np.exp(0.004 * turn.real + 0.013j * turn.imag) + 0.5 * shift
     points = points + variation * stretch
     mounds, ripples = _anatomy(palm)
     offsets = points[..., None] - (mounds[:, 0] + 1j * mounds[:, 1])
     spread = (offsets.real / mounds[:, 2]) ** 2 + (offsets.imag / mounds[:, 3]) ** 2
     heights = np.exp(-spread / 2) @ mounds[:, 4] + ripples.at(points)
-    heights *= np.exp(0.13 * cupping.real)
-    heights += 0.35 * cupping.imag * np.tanh(points.imag / 30) ** 2
-    heights += (0.011 * slope * sensor).real + variation * _Ripples.draw(rng, 0.1, 70).at(points)
+    heights *= np.exp(0.11 * cupping.real)
+    heights += 0.3 * cupping.imag * np.tanh(points.imag / 30) ** 2
+    heights += (0.009 * slope * sensor).real + variation * _Ripples.draw(rng, 0.1, 70).at(points)
     return points, heights + rng.normal(20, 2)
 
 
@@ -189,6 +189,7 @@ def _anatomy(palm: int) -> tuple[Floats, _Ripples]:
     rng = np.random.default_rng([palm, 33])
     change = rng.standard_normal(_MOUNDS.shape).clip(-2, 2) * _MOUND_SPREAD
     mounds = np.hstack([_MOUNDS[:, :2] + change[:, :2], _MOUNDS[:, 2:] * np.exp(change[:, 2:])])
+    mounds[:, 4] *= np.exp(0.15 * rng.standard_normal())
     return mounds, _Ripples.draw(rng, 0.2, 55)
 
 
@@ -198,13 +199,13 @@ def _skin(palm: int) -> Floats:
     from scipy.ndimage import gaussian_filter
 
     rng = np.random.default_rng([palm, 34])
-    count = 260
+    count = 200
     middles = rng.uniform(-55, 55, count) + 1j * rng.uniform(-55, 55, count)
     reach = rng.uniform(3, 13, count) * np.exp(1j * rng.normal(1.2, 0.8, count))
     wrinkles = np.stack([middles - reach, middles + 2 * _scatter(rng, count), middles + reach], 1)
-    principal = _LINES + 3.5 * _scatter(rng, 9).reshape(3, 3)
+    principal = _LINES + 4.5 * _scatter(rng, 9).reshape(3, 3)
     skin = np.zeros((_SKIN_SIDE, _SKIN_SIDE), np.float32)
-    for lines, width, depth, steps in ((principal, 0.7, 0.35, 600), (wrinkles, 0.45, 0.1, 150)):
+    for lines, width, depth, steps in ((principal, 0.8, 0.45, 600), (wrinkles, 0.6, 0.12, 150)):
         t = np.linspace(0, 1, steps)
         curves = lines @ np.stack([(1 - t) ** 2, 2 * t * (1 - t), t**2])
         depths = depth * rng.lognormal(0, 0.3, (len(lines), 1)) * np.sin(np.pi * t) ** 0.5
