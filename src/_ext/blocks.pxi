@@ -63,7 +63,7 @@ cdef float match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* o
     cdef float[64] has_right
     cdef float[80] own
     cdef float[SHIFTS * 64 + 2] column
-    cdef float value, total = 0, overlap = 0
+    cdef float value, total = 0, overlap = 0, two = 2  # a literal would widen to double
     cdef int shift, block
     correlate_blocks(probe, reference, &products[0][0])
 
@@ -76,14 +76,14 @@ cdef float match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* o
         for block in range(64):
             mean[block] += products[shift][block]
     for block in range(64):
-        mean[block] /= SHIFTS
+        mean[block] /= <float>SHIFTS
     for shift in range(SHIFTS):
         for block in range(64):
             value = products[shift][block] - mean[block]
             gain[block] += value * value
     for block in range(64):
         value = gain[block] / SHIFTS
-        gain[block] = 1 / sqrtf(value + <float>2.2e5)
+        gain[block] = <float>1 / sqrtf(value + <float>2.2e5)
         mean[block] *= gain[block]
         own[block] = value * gain[block] * gain[block]
     for block in range(64):
@@ -96,13 +96,13 @@ cdef float match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* o
         for block in range(64):
             own[8 + block] = products[shift][block] * gain[block] - mean[block]
         for block in range(64):
-            column[1 + 64 * shift + block] = own[block] + own[block + 16] + 2 * own[block + 8]
+            column[1 + 64 * shift + block] = own[block] + own[block + 16] + two * own[block + 8]
     for shift in range(SHIFTS):
         for block in range(64):
             value = (
                 has_left[block] * column[64 * shift + block]
                 + has_right[block] * column[64 * shift + block + 2]
-                + 2 * column[64 * shift + block + 1]
+                + two * column[64 * shift + block + 1]
             )
             out.support[shift][block] = value
             best[block] = value if value > best[block] else best[block]

@@ -4,8 +4,8 @@ from libc.math cimport M_PI, cos, exp, hypot, lround, sin
 from libc.stdint cimport int8_t, int16_t, uint16_t
 
 from vector cimport (
-    vec, vec_and, vec_load, vec_lookup_wrapped, vec_max16, vec_or, vec_scale16, vec_shift_left16,
-    vec_shift_right16, vec_splat16, vec_store, vec_sub16, vec_table,
+    aligned_row, vec, vec_and, vec_load, vec_lookup_wrapped, vec_max16, vec_or, vec_scale16,
+    vec_shift_left16, vec_shift_right16, vec_splat16, vec_store, vec_sub16, vec_table,
 )
 
 cdef enum:
@@ -20,12 +20,12 @@ cdef struct Phases:
 
 # One phase to each high byte, ready to index a table.
 cdef struct WidePhases:
-    uint16_t[32][16] lanes
+    aligned_row lanes[32]
 
 
 cdef int8_t[16] COSINES
 cdef int8_t[16] SINES
-cdef int16_t[32][16] WEIGHTS
+cdef aligned_row WEIGHTS[32]
 cdef Plane SHIFT_COSTS
 
 
@@ -58,16 +58,17 @@ make_coarse_tables()
 cdef void find_phases(Plane* image, Phases* phases) noexcept nogil:
     """Quantise the phases of an image's conjugate spectrum. Overwrites the image."""
     cdef int16_t[512] sectors
-    cdef int16_t x, y, across, down, sector
+    cdef int16_t x, y, across, down, sector, steep, shallow
     cdef int n
     to_spectrum(image)
     for n in range(512):
         x, y = (<int16_t*>image)[n], (<int16_t*>image)[512 + n]
-        across, down = -x if x < 0 else x, -y if y < 0 else y
-        # 53 / 128 is the tangent of a sixteenth of a turn.
-        sector = (down > (across * 53 >> 7)) + (down > across) + ((down * 53 >> 7) > across)
-        sector = 7 - sector if x < 0 else sector
-        sectors[n] = 15 - sector if y < 0 else sector
+        across, down = max(x, <int16_t>-x), max(y, <int16_t>-y)
+        # 27146 / 65536 is the tangent of a sixteenth of a turn.
+        shallow, steep = across * 27146 >> 16, down * 27146 >> 16
+        sector = <int16_t>(down > shallow) + <int16_t>(down > across) + <int16_t>(steep > across)
+        # Reflect the first quadrant's sector into the right one.
+        sectors[n] = sector ^ (x >> 15 & 7) ^ (y >> 15 & 15)
     for n in range(128):
         (<uint16_t*>phases)[n] = (
             sectors[n] | sectors[128 + n] << 4 | sectors[256 + n] << 8 | sectors[384 + n] << 12
@@ -111,39 +112,43 @@ cdef inline Pair phasor(
 
 
 cdef int correlate(
-    const WidePhases* probe, const WidePhases* reference, Plane* surface
+    const WidePhases* probe, const WidePhases* reference, Plane* middle
 ) noexcept nogil:
-    """Fill `surface` with the correlation at each shift, and give its peak after shift costs."""
-    cdef Plane middle
+    """The highest correlation less its shift's cost. `middle` keeps what `locate_peak` needs."""
+    cdef Pair[8] eight
     cdef Pair net
     cdef vec best = vec_splat16(0)
     cdef int16_t[LANES] peaks
     cdef int16_t peak = 0
-    cdef int chunk, lane, row
+    cdef int chunk, lane, row, n
     for chunk in range(16 // LANES):
         lane = chunk * LANES
         for row in range(8):
             begin_transform(
                 phasor(probe, reference, row, lane), phasor(probe, reference, row + 8, lane),
                 phasor(probe, reference, row + 16, lane), phasor(probe, reference, row + 24, lane),
-                row, lane, &middle,
+                row, lane, middle,
             )
-    finish_image(&middle, surface)
+    turn_to_rows(middle)
     for chunk in range(16 // LANES):
-        for row in range(32):
-            net = minus(load(surface, row, chunk * LANES), load(&SHIFT_COSTS, row, chunk * LANES))
-            best = vec_max16(best, vec_max16(net.real, net.imag))
+        for row in range(4):
+            end_transform(middle, row, chunk * LANES, eight)
+            for n in range(8):
+                net = minus(eight[n], load(&SHIFT_COSTS, row + 4 * n, chunk * LANES))
+                best = vec_max16(best, vec_max16(net.real, net.imag))
     vec_store(peaks, best)
     for lane in range(LANES):
         peak = max(peak, peaks[lane])
     return peak
 
 
-cdef void locate_peak(const Plane* surface, int peak, int* down, int* across) noexcept nogil:
+cdef void locate_peak(const Plane* middle, int peak, int* down, int* across) noexcept nogil:
     """The first shift, in line-code cells, at which `correlate` found its peak."""
-    cdef const int16_t* values = <const int16_t*>surface
+    cdef Plane surface
+    cdef const int16_t* values = <const int16_t*>&surface
     cdef const int16_t* costs = <const int16_t*>&SHIFT_COSTS
     cdef int16_t n, first = 1023
+    finish_columns(middle, &surface)
     for n in range(1024):
         first = min(first, n if <int16_t>(values[n] - costs[n]) == <int16_t>peak else <int16_t>1023)
     down[0] = 2 * signed_index(first >> 4 & 31)

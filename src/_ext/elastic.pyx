@@ -29,7 +29,7 @@ cdef struct Match:
 cdef struct Alignment:
     int peak
     int pose
-    Plane* surface
+    Plane* middle
     Plane* spare
 
 
@@ -38,7 +38,7 @@ cdef inline void try_pose(
 ) noexcept nogil:
     cdef int peak = correlate(pose_phases(probe, pose), reference, best.spare)
     if peak > best.peak:
-        best[0] = Alignment(peak, pose, best.spare, best.surface)
+        best[0] = Alignment(peak, pose, best.spare, best.middle)
 
 
 cdef inline void try_neighbours(
@@ -60,10 +60,10 @@ cdef bint compare_one(
 ) noexcept nogil:
     """Compare with one reference. False if memory ran out."""
     cdef WidePhases reference
-    cdef Plane[2] surfaces
+    cdef Plane[2] middles
     cdef int8_t[64 * 64] code
     cdef bint[POSES] tried
-    cdef Alignment best = Alignment(-1, UPRIGHT, &surfaces[0], &surfaces[1])
+    cdef Alignment best = Alignment(-1, UPRIGHT, &middles[0], &middles[1])
     cdef int centre = UPRIGHT, down, across
     cdef const uint8_t* canvas
     memset(tried, 0, sizeof(tried))
@@ -71,6 +71,9 @@ cdef bint compare_one(
     tried[UPRIGHT] = True
     try_pose(probe, UPRIGHT, &reference, &best)
     try_neighbours(probe, &reference, tried, &best)
+    while best.pose != centre and best.peak >= PROMISING * PEAK_UNIT:
+        centre = best.pose
+        try_neighbours(probe, &reference, tried, &best)
     out.peak = best.peak / <float>PEAK_UNIT
     out.aligned = out.peak >= GATE
     if not out.aligned:
@@ -79,10 +82,7 @@ cdef bint compare_one(
 
     for down in range(0, CODE_BYTES, 64):
         vec_prefetch(record + down)
-    while best.pose != centre:
-        centre = best.pose
-        try_neighbours(probe, &reference, tried, &best)
-    locate_peak(best.surface, best.peak, &down, &across)
+    locate_peak(best.middle, best.peak, &down, &across)
     canvas = pose_canvas(probe, best.pose)
     if canvas == NULL:
         return False

@@ -8,9 +8,9 @@ from libc.math cimport M_PI, cos, lround, sin
 from libc.stdint cimport int16_t
 
 from vector cimport (
-    VEC_BYTES, vec, vec_add16, vec_load, vec_load_lanes, vec_scale16, vec_splat16, vec_store,
-    vec_sub16, vec_zip_high16, vec_zip_high32, vec_zip_high64, vec_zip_low16, vec_zip_low32,
-    vec_zip_low64,
+    VEC_BYTES, aligned_row, vec, vec_add16, vec_load, vec_load_lanes, vec_scale16, vec_splat16,
+    vec_store, vec_sub16, vec_zip_high16, vec_zip_high32, vec_zip_high64, vec_zip_low16,
+    vec_zip_low32, vec_zip_low64,
 )
 
 cdef enum:
@@ -18,8 +18,8 @@ cdef enum:
 
 
 cdef struct Plane:
-    int16_t[32][16] real
-    int16_t[32][16] imag
+    aligned_row real[32]
+    aligned_row imag[32]
 
 
 cdef struct Pair:
@@ -205,13 +205,13 @@ cdef inline Pair mirrored_row(const Plane* halves, int v, int lane) noexcept nog
     return Pair(vec_add16(left.real, right.imag), vec_sub16(right.real, left.imag))
 
 
-cdef inline void finish_image(Plane* middle, Plane* image) noexcept nogil:
-    """Complete an inverse transform, given its `begin_transform` steps. Overwrites `middle`."""
-    cdef Plane halves
+cdef inline void turn_to_rows(Plane* middle) noexcept nogil:
+    """Take an inverse transform from its first pass's `begin_transform` steps to its second's."""
+    cdef Plane columns, halves
     cdef Pair zero = Pair(vec_splat16(0), vec_splat16(0))
     cdef int chunk, lane, v
-    finish_columns(middle, image)
-    transpose_halves(image, &halves)
+    finish_columns(middle, &columns)
+    transpose_halves(&columns, &halves)
     for chunk in range(16 // LANES):
         lane = chunk * LANES
         begin_transform(
@@ -224,4 +224,3 @@ cdef inline void finish_image(Plane* middle, Plane* image) noexcept nogil:
                 mirrored_row(&halves, 16 - v, lane), mirrored_row(&halves, 8 - v, lane),
                 v, lane, middle,
             )
-    finish_columns(middle, image)

@@ -12,22 +12,23 @@ cdef void halve(const float* crop, float* cells) noexcept nogil:
     """From 128 by 128 to 64 by 64 with the 6-tap binomial filter, repeating the edges."""
     cdef float[132] line
     cdef const float* rows[6]
+    cdef float five = 5, ten = 10, scale = 1.0 / 1024  # literals would widen to double
     cdef int y, x, tap
     for y in range(64):
         for tap in range(6):
             rows[tap] = crop + 128 * min(max(2 * y + tap - 2, 0), 127)
         for x in range(128):
             line[x + 2] = (
-                rows[0][x] + rows[5][x] + 5 * (rows[1][x] + rows[4][x])
-                + 10 * (rows[2][x] + rows[3][x])
+                rows[0][x] + rows[5][x] + five * (rows[1][x] + rows[4][x])
+                + ten * (rows[2][x] + rows[3][x])
             )
         line[0] = line[1] = line[2]
         line[130] = line[131] = line[129]
         for x in range(64):
             cells[64 * y + x] = (
-                line[2 * x] + line[2 * x + 5] + 5 * (line[2 * x + 1] + line[2 * x + 4])
-                + 10 * (line[2 * x + 2] + line[2 * x + 3])
-            ) / 1024
+                line[2 * x] + line[2 * x + 5] + five * (line[2 * x + 1] + line[2 * x + 4])
+                + ten * (line[2 * x + 2] + line[2 * x + 3])
+            ) * scale
 
 
 cdef void blur(const float* cells, float far, float near, float* out) noexcept nogil:

@@ -19,6 +19,7 @@ cdef enum:
 
 
 cdef struct Probe:
+    void* memory
     const uint8_t* record
     int8_t[64 * 64] code
     int8_t[128 * 128] soft  # at pixel pitch, blurred for the coarse alignment
@@ -117,9 +118,11 @@ cdef inline void sample_row(
 
 cdef Probe* new_probe(const uint8_t* record) noexcept nogil:
     """NULL if memory ran out."""
-    cdef Probe* probe = <Probe*>malloc(sizeof(Probe))
-    if probe == NULL:
+    cdef void* memory = malloc(sizeof(Probe) + 64)
+    cdef Probe* probe = <Probe*>((<size_t>memory | 63) + 1)
+    if memory == NULL:
         return NULL
+    probe.memory = memory
     probe.record = record
     unpack(record, probe.code)
     enlarge(probe.code, 2, 4, 1, 3, 4, probe.soft)
@@ -135,7 +138,7 @@ cdef void free_probe(Probe* probe) noexcept nogil:
     if probe != NULL:
         for pose in range(POSES):
             free(probe.canvases[pose])
-        free(probe)
+        free(probe.memory)
 
 
 cdef void find_pose_phases(const Probe* probe, int pose, Phases* phases) noexcept nogil:

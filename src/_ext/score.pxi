@@ -2,12 +2,14 @@
 
 from libc.stdint cimport uint8_t
 
-# The coarse peak from which a pair's blocks are compared.
+# The coarse peaks from which more poses are tried, and from which the blocks are compared.
+cdef float PROMISING = 3.55
 cdef float GATE = 4.0
 
 
 cdef inline double coarse_score(float peak) noexcept nogil:
-    return 13 * (peak / GATE) ** 4
+    cdef double x = peak / GATE
+    return 13 * x * x * x * x
 
 
 cdef inline double fine_score(

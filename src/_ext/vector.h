@@ -34,6 +34,7 @@ typedef uint8_t vec __attribute__((vector_size(VEC_BYTES)));
 typedef uint16_t vec16 __attribute__((vector_size(VEC_BYTES)));
 typedef uint64_t vec64 __attribute__((vector_size(VEC_BYTES)));
 typedef float vecf __attribute__((vector_size(VEC_BYTES)));
+typedef int16_t aligned_row[16] __attribute__((aligned(32)));
 
 /* Loads and stores need no alignment. */
 PRIMITIVE vec vec_load(const void *from) { vec v; memcpy(&v, from, sizeof v); return v; }

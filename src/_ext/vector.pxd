@@ -6,6 +6,8 @@ cdef extern from "vector.h" nogil:
     ctypedef struct vec:
         pass
 
+    ctypedef short aligned_row[16]
+
     ctypedef struct vecf:
         pass
 

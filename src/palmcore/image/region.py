@@ -17,13 +17,9 @@ from palmcore.io.images import ImageSource, open_image
 SIZE = 128
 
 # The square's side and its gap below the valleys, in valley distances.
-_SIDE = 1.3
-_GAP = 0.1
-_EDGE = 0.2
-_MOVE = 0.4
-_R = 0.04
-_C=1.5
-_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.85j]])
+_SIDE = 1.45
+_GAP = 0.07
+_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.7j]])
 _SMALLEST_SIDE = 48
 
 
@@ -87,7 +83,7 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     views = [_CloseUp(band, left, right) for band in bands]
     view = next(view for view, band in zip(views, bands, strict=True) if band is clearest)
     cue = view.grey if sighting.cue.name == "brightness" else sighting.cue.measure(view.image)
-    left, right = (_refine(view, cue, valley, right - left, _in_image(left,right,_C*1j)) for valley in (left, right))
+    left, right = (_refine(view, cue, valley, left, right) for valley in (left, right))
     # Half the silhouette's threshold, so that shade and deep creases still count as hand.
     on_hand = view.palm(cue, left, right, SIZE // 4) > sighting.cue.level(sighting.share / 2)
     return [_cut(view, left, right, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
@@ -156,29 +152,28 @@ def _in_image(
     return (left + right) / 2 + (right - left) * places
 
 
-def _refine(view: _CloseUp, cue: NDArray[np.float32], valley: complex, span: complex, centre: complex) -> complex:
+def _refine(
+    view: _CloseUp, cue: NDArray[np.float32], valley: complex, left: complex, right: complex
+) -> complex:
     """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
-    size, side = 56, 0.56 * span
-    window = view.window(cue, valley, side, size, 1)
+    size, step = 56, (right - left) / 100
+    window = view.window(cue, valley, size * step, size, 1)
     levels = np.sort(window[size // 5 : -size // 5, size // 5 : -size // 5], axis=None)
-    levels = levels[~np.isnan(levels)]
-    if not len(levels):
-        return valley
-    gap, skin = levels[len(levels) // 50], levels[len(levels) * 2 // 3]
+    seen = np.count_nonzero(levels == levels)
+    gap, skin = levels[seen // 50], levels[seen * 2 // 3]
     # Beyond the frame counts as gap: fingers are often cut off there.
-    field = np.fmax(window, gap) - (gap + _EDGE * (skin - gap))
+    field = np.fmax(window, gap) - (gap + (skin - gap) / 5)
     outline = find_notches(field, [])[0] - (size - 1) * (0.5 + 0.5j)
     distances = np.abs(outline)
-    if not (distances < 0.2 * size).any():
+    if not (distances < 11).any():
         return valley
     # Keep to the stretch of outline through the valley, as a neighbouring gap may lie deeper.
-    leaves = (distances > _MOVE * size) | (np.abs(outline - np.roll(outline, 1)) > 2)
-    stretch = np.cumsum(leaves)
-    moves = outline[stretch == stretch[distances.argmin()]] * (side / size)
-    # The floor is the part nearest the palm's centre; its mean is steadier than its extreme.
-    depth = -np.abs(valley + moves - centre)
-    weights = np.maximum(depth - depth.max() + _R * abs(span), 0)
-    return valley + complex(weights @ moves / weights.sum())
+    stretch = np.cumsum((distances > 22) | (np.abs(np.diff(outline, prepend=outline[-1])) > 2))
+    points = valley + outline[stretch == stretch[distances.argmin()]].astype(complex) * step
+    # The floor is the part nearest the wrist; its mean is steadier than its extreme.
+    heights = np.abs(points - ((left + right) / 2 + 150j * step))
+    weights = np.maximum(heights.min() + 4 * abs(step) - heights, 0)
+    return complex(weights @ points / weights.sum())
 
 
 def _cut(
