@@ -144,7 +144,8 @@ def _method(name: str, reader: Reader, penetration: bool) -> "Method":
         )
     if ":" in name:
         return _own_method(name)
-    METHODS = getattr(import_module("palmcore.methods"), "METHODS", {})
+    from palmcore.methods import METHODS
+
 
     if name not in METHODS:
         raise PalmcoreError(

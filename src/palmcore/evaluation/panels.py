@@ -87,7 +87,14 @@ def of_pair(probe: Template, reference: Template, score: float) -> tuple[str, li
 
     def backdrop(axes: "Axes", template: Template) -> None:
         code = template.code(band)
-        _show(axes, code, code != INVALID, extent=(0, SIZE, SIZE, 0), alpha=0.45, interpolation="bicubic")
+        _show(
+            axes,
+            code,
+            code != INVALID,
+            extent=(0, SIZE, SIZE, 0),
+            alpha=0.45,
+            interpolation="bicubic",
+        )
 
     def arrows(axes: "Axes") -> None:
         backdrop(axes, reference)

@@ -60,9 +60,13 @@ def _finish(axes: "Axes") -> "Figure":
     return figure
 
 
-def _logarithmic(axes: "Axes") -> None:
-    axes.set_xscale("log")
+def _logarithmic(axes: "Axes", lowest: float | None = None) -> None:
+    """A rate of zero runs off the left edge, which is at `lowest`."""
+    axes.set_xscale("log", nonpositive="clip")
+    axes.set_xlim(left=lowest)
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.ticklabel_format(axis="y", useOffset=False)
 
 
 def _curve(rates: ErrorRates) -> tuple[Floats, Floats]:
@@ -70,36 +74,39 @@ def _curve(rates: ErrorRates) -> tuple[Floats, Floats]:
     return rates.fmr(thresholds), rates.fnmr(thresholds)
 
 
+def _least(results: Sequence[Result], count: str) -> float:
+    """Just under the smallest rate that so many trials can show."""
+    return 0.7 / max(result.counts[count] for result in results)
+
+
 def _det(results: Sequence[Result]) -> "Figure":
     axes = _axes("False-match rate (%)", "False-non-match rate (%)")
     deviate = np.vectorize(NormalDist().inv_cdf)
-    # A rate of zero has no deviate, and is drawn just under the smallest that can be measured.
-    floors = [
-        0.5 / max(result.counts[kind] for result in results) for kind in ("non_mated", "mated")
-    ]
     for result in results:
-        points = (
-            np.clip(rate, low, 1 - 1e-9)
-            for rate, low in zip(_curve(result.rates), floors, strict=True)
-        )
-        axes.plot(*map(deviate, points), label=result.method)
+        points = np.clip(_curve(result.rates), 1e-15, 1 - 1e-15)
+        axes.plot(*deviate(points), label=result.method + (" (no errors)" * (result.eer == 0)))
     worst = max(max(result.eer, result.rates.fnmr_at(1e-4)) for result in results)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(deviate(_DET_TICKS), [f"{100 * tick:g}" for tick in _DET_TICKS])
-    axes.set_xlim(deviate(floors[0]) - 0.1, deviate(0.7))
-    axes.set_ylim(deviate(floors[1]) - 0.1, deviate(np.clip(worst, 0.3, 0.98)) + 0.2)
+    axes.set_xlim(deviate(_least(results, "non_mated") / 2), deviate(0.7))
+    top = deviate(np.clip(worst, 0.3, 0.98)) + 0.2
+    axes.set_ylim(deviate(_least(results, "mated") / 2), top)
     return _finish(axes)
 
 
 def _roc(results: Sequence[Result]) -> "Figure":
     axes = _axes("False-match rate (%)", "True-match rate (%)")
     for result in results:
-        fmr, fnmr = _curve(result.rates)
-        shown = fmr > 0
-        axes.plot(100 * fmr[shown], 100 - 100 * fnmr[shown], label=result.method)
-    _logarithmic(axes)
-    axes.ticklabel_format(axis="y", useOffset=False)
+        fmr, fnmr = _to_zero(result.rates)
+        axes.plot(fmr, 100 - fnmr, label=result.method)
+    _logarithmic(axes, 100 * _least(results, "non_mated"))
     return _finish(axes)
+
+
+def _to_zero(rates: ErrorRates) -> Floats:
+    """The curve in percent, up to the first threshold with no false match."""
+    points = 100 * np.array(_curve(rates))
+    return points[:, : np.count_nonzero(points[0]) + 1]
 
 
 def _cmc(results: Sequence[Result]) -> "Figure":
@@ -109,7 +116,6 @@ def _cmc(results: Sequence[Result]) -> "Figure":
             ranks = np.arange(len(result.cmc)) + 1
             axes.step(ranks, 100 * result.cmc, where="post", label=result.method)
     _logarithmic(axes)
-    axes.ticklabel_format(axis="y", useOffset=False)
     return _finish(axes)
 
 
@@ -117,9 +123,8 @@ def _open_set(results: Sequence[Result]) -> "Figure":
     axes = _axes("False-positive identification rate (%)", "False-negative identification rate (%)")
     for result in results:
         if result.open_set:
-            fpir, fnir = _curve(result.open_set)
-            axes.plot(100 * fpir[fpir > 0], 100 * fnir[fpir > 0], label=result.method)
-    _logarithmic(axes)
+            axes.plot(*_to_zero(result.open_set), label=result.method)
+    _logarithmic(axes, 100 * _least(results, "probes"))
     return _finish(axes)
 
 
@@ -130,7 +135,8 @@ def _penetration(results: Sequence[Result]) -> "Figure":
             if any(row.penetration < 1 for row in rows):
                 points = 100 * np.array(sorted((row.penetration, 1 - row.rank1) for row in rows))
                 axes.plot(*points.T, "o-", markersize=4, label=f"{result.method}: {title}")
-    _logarithmic(axes)
+    axes.update_datalim([(0, 0)])
+    axes.autoscale()
     return _finish(axes)
 
 
@@ -140,8 +146,8 @@ def _histogram(rates: ErrorRates, non_mated: int) -> "Figure":
     edges = np.histogram_bin_edges(scores[scores > -np.inf], 60)
     closed = np.append(edges[:-1], np.inf)
     for shares, label, colour in (
-        (-np.diff(rates.fmr(closed)), "non-mated", "tab:red"),
-        (np.diff(rates.fnmr(closed)), "mated", "tab:green"),
+        (-np.diff(rates.fmr(closed)), "non-mated", "tab:orange"),
+        (np.diff(rates.fnmr(closed)), "mated", "tab:blue"),
     ):
         axes.stairs(100 * shares, edges, fill=True, alpha=0.55, color=colour, label=label)
     axes.set(yscale="log", ylim=(50 / non_mated, 100))

@@ -58,7 +58,9 @@ class Trial:
         self._columns, self._starts = np.unique(models[rows], return_index=True)
         self.usable_models = np.isin(np.arange(len(self.model_palms)), self._columns)
 
-        size = max(1, min(_BLOCK_PROBES, _BLOCK_PAIRS // len(references)))
+        # Many blocks share out evenly, and waste little on the diagonal of all pairs.
+        size = min(_BLOCK_PROBES, max(32, len(self.probes) // 32))
+        size = max(1, min(size, _BLOCK_PAIRS // len(references)))
         everyone = np.arange(len(self.probes), dtype=np.int32)
         self.batches = np.split(everyone, everyone[size::size])
 
