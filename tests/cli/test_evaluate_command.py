@@ -88,3 +88,18 @@ def test_bad_requests_exit_with_2(tmp_path, arguments, message):
     result = run(tmp_path, *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_a_published_method_runs(crops):
+    assert figures(crops, "--band", "850", "--method", "kpca-radon")["rank1"] == 1
+
+
+def test_scans_in_polyus_layout(tmp_path):
+    for palm in range(4):
+        for sample, name in enumerate((f"I_{palm}_0", f"I_{palm}_1", f"II_{palm}_0")):
+            heights = synthetic.scan(palm, sample, view="region")
+            heights.astype("<f8").tofile(tmp_path / f"Sub3D_{name}.dat")
+    found = figures(tmp_path, "--protocol", "cross-session")
+    assert (found["dataset"]["layout"], found["probes"], found["rank1"]) == ("PolyU 3D", 4, 1)
+    tables = figures(tmp_path, "--method", "global-shape", "--enroll", "2")["tables"]
+    assert any(row["penetration"] < 1 for rows in tables.values() for row in rows)

@@ -146,7 +146,6 @@ def _method(name: str, reader: Reader, penetration: bool) -> "Method":
         return _own_method(name)
     from palmcore.methods import METHODS
 
-
     if name not in METHODS:
         raise PalmcoreError(
             f"no method {name!r}; choose from default, {', '.join(METHODS)}, or give MODULE:CLASS"

@@ -15,12 +15,13 @@ Item = TypeVar("Item")
 def check_dataset(dataset: Dataset) -> list[str]:
     """Warnings of incomplete captures, identical files and labels that differ only in spelling."""
     warnings = []
-    used = {record for capture in dataset.captures() for record in capture.records}
-    if unused := [record.name for record in dataset.records if record not in used]:
-        warnings.append(
-            f"{len(unused)} files are left out, as their captures lack one of the bands "
-            f"{', '.join(dataset.bands)}; the first is {unused[0]!r}"
-        )
+    if len({record.band for record in dataset.records}) > 1:
+        used = {record for capture in dataset.captures() for record in capture.records}
+        if unused := [record.name for record in dataset.records if record not in used]:
+            warnings.append(
+                f"{len(unused)} files are left out, as their captures lack one of the bands "
+                f"{', '.join(dataset.bands)}; the first is {unused[0]!r}"
+            )
     for candidates in _repeats(dataset.records, _glimpse):
         for copies in _repeats(candidates, _digest):
             names = ", ".join(f"{record.name!r} (palm {record.palm!r})" for record in copies)

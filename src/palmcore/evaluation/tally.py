@@ -88,10 +88,9 @@ class Tally:
         self._raise_floor()
         highest, sample = self._highest[0], join(self._sample)
         sample = sample.take(sample.scores <= self._floor)
-        weights = np.ones(len(sample.scores) + len(highest.scores))
-        weights[: len(sample.scores)] = (self.non_mated_count - len(highest.scores)) / len(
-            sample.scores
-        )
+        # Whole numbers, so that their sums are exact.
+        rest = np.linspace(0, self.non_mated_count - len(highest.scores), len(sample.scores) + 1)
+        weights = np.append(np.diff(rest.round()), np.ones(len(highest.scores)))
         return join([sample.rising(), highest.rising()]), weights
 
     def _raise_floor(self) -> None:
