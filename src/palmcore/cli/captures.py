@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -171,4 +172,5 @@ def _advise(capture: str, template: Template) -> None:
 
 
 def _blame(capture: str, error: PalmcoreError) -> str:
-    return str(error) if capture in str(error) else f"{capture}: {error}"
+    message = re.sub(r" (pixel|unit)_mm\b", r" --\1-mm", str(error))
+    return message if capture in message else f"{capture}: {message}"
