@@ -3,14 +3,15 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
 
 import palmcore
 from palmcore import _ext
-from palmcore.cli import main
-from palmcore.synthetic import hand, palm_crop
+from palmcore.cli import COMMANDS, main
+from palmcore.synthetic import hand, palm_crop, scan
 
 
 def run(line, *more, status=0):
@@ -43,6 +44,11 @@ def enrolled(photos, tmp_path, monkeypatch):
     shutil.copytree(photos, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     assert run("enroll g.db --folders staff").stdout == "enrolled 2 templates\n"
+
+
+def test_every_command_has_help():
+    for name in COMMANDS:
+        assert f" {name} [OPTIONS]" in run(f"{name} --help").stdout
 
 
 def test_demo():
@@ -92,6 +98,17 @@ def test_a_file_outside_any_identitys_folder_is_refused():
 def test_a_folder_that_links_to_itself_is_refused():
     Path("staff/ben/again").symlink_to("..")
     assert "links to a folder" in run("identify g.db staff", status=2).stderr
+
+
+def test_scans():
+    for name, (person, sample) in {"a": (1, 0), "b": (1, 1), "c": (2, 0)}.items():
+        np.save(f"{name}.npy", scan(person, sample, view="region"))
+    assert "cannot be compared" in run("identify g.db a.npy", status=2).stderr
+    run("enroll g.db relief a.npy")
+    answers = ask("identify g.db b.npy c.npy new1.jpg", status=1)
+    assert [each["identity"] for each in answers] == ["relief", None, "ben"]
+    np.save("far.npy", 8 * (500 - np.load("b.npy")))
+    run("verify g.db relief far.npy --unit-mm 0.125 --values distances")
 
 
 def test_bands_and_crops():
