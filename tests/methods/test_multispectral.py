@@ -18,9 +18,9 @@ def crops():
 
 
 def test_moved_copies_bring_a_misplaced_probe_nearer(crops):
-    probes = np.roll(crops[0], 10, axis=2)
+    probes = np.roll(crops[0], 12, axis=2)
     moved, still = (
-        methods.kpca_radon(match__shift=shift).fit(crops[0], PALMS) for shift in (0.085, 0)
+        methods.kpca_radon(match__shift=shift).fit(crops[0], PALMS) for shift in (0.11, 0)
     )
     assert moved.predict(probes).tolist() == PALMS
     gains = np.diag(moved.decision_function(probes) - still.decision_function(probes))

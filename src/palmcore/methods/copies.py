@@ -28,7 +28,7 @@ class MovedCopies(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     shift : float
         Six copies move this share of the side, and six more move 0.55 times as far.
     turn : float
-        Two copies turn by this many degrees, one each way.
+        Two copies turn by this many degrees, one each way, about the finger valleys above the image.
     zoom : float
         One copy grows and one shrinks by this share. 0 leaves out the copies of any of the three.
     n_basis : int
@@ -46,9 +46,9 @@ class MovedCopies(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         features: Any,
         classifier: Any,
-        shift: float = 0.085,
-        turn: float = 6.0,
-        zoom: float = 0.08,
+        shift: float = 0.11,
+        turn: float = 7.0,
+        zoom: float = 0.1,
         n_basis: int = 768,
     ) -> None:
         self.features, self.classifier = features, classifier
@@ -111,8 +111,9 @@ class MovedCopies(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         turn = np.exp(1j * np.deg2rad(self.turn))
         moves = [(0j, 1 + 0j), *((offset, 1 + 0j) for offset in ring * self.shift * min(shape))]
         moves += [(0j, step) for step in (turn, turn.conjugate(), 1 + self.zoom, 1 - self.zoom)]
-        centre = complex(shape[1] - 1, shape[0] - 1) / 2
-        return np.array([(centre * (1 - step) + by, step) for by, step in dict.fromkeys(moves)])
+        # A region hangs from the finger valleys just above it, so its errors pivot there.
+        pivot = complex((shape[1] - 1) / 2, -0.08 * shape[0])
+        return np.array([(pivot * (1 - step) + by, step) for by, step in dict.fromkeys(moves)])
 
 
 def _move(images: Floats, sources: NDArray[np.intp], poses: NDArray[np.complex128]) -> Floats:
