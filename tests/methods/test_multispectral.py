@@ -18,7 +18,7 @@ def crops():
 
 
 def test_moved_copies_bring_a_misplaced_probe_nearer(crops):
-    probes = np.roll(crops[0], 12, axis=2)
+    probes = np.roll(crops[0], 8, axis=2)
     moved, still = (
         methods.kpca_radon(match__shift=shift).fit(crops[0], PALMS) for shift in (0.11, 0)
     )

@@ -148,7 +148,7 @@ class MFRATFeatures(_ImageTransformer):
         width: int = 2,
         step: int = 2,
         n_directions: int = 6,
-        grid: int = 14,
+        grid: int = 16,
         pooling: float = 0.55,
     ) -> None:
         self.size, self.width, self.step, self.n_directions = size, width, step, n_directions
