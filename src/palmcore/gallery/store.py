@@ -27,7 +27,7 @@ SCHEMA = [
     "INSERT INTO changes VALUES (0, randomblob(8), 0, 0, '[]')",
 ]
 OWNED = "live AND checksum = ? AND identity = ?"
-BATCH = 2048  # rows a read, so that a long one neither fills memory nor keeps writers waiting
+BATCH = 512  # rows a read: they stay in the cache, and writers get their turn in between
 LONGEST_IDENTITY = 1000
 
 
