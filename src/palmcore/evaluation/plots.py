@@ -69,6 +69,12 @@ def _logarithmic(axes: "Axes", lowest: float | None = None) -> None:
     axes.ticklabel_format(axis="y", useOffset=False)
 
 
+def _up_to_100(axes: "Axes") -> None:
+    bottom = min(axes.dataLim.y0, 99.0)
+    margin = (100 - bottom) / 20
+    axes.set_ylim(bottom - margin, 100 + margin)
+
+
 def _curve(rates: ErrorRates) -> tuple[Floats, Floats]:
     thresholds = rates.thresholds()
     return rates.fmr(thresholds), rates.fnmr(thresholds)
@@ -100,6 +106,7 @@ def _roc(results: Sequence[Result]) -> "Figure":
         fmr, fnmr = _to_zero(result.rates)
         axes.plot(fmr, 100 - fnmr, label=result.method)
     _logarithmic(axes, 100 * _least(results, "non_mated"))
+    _up_to_100(axes)
     return _finish(axes)
 
 
@@ -116,6 +123,7 @@ def _cmc(results: Sequence[Result]) -> "Figure":
             ranks = np.arange(len(result.cmc)) + 1
             axes.step(ranks, 100 * result.cmc, where="post", label=result.method)
     _logarithmic(axes)
+    _up_to_100(axes)
     return _finish(axes)
 
 

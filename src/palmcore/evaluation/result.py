@@ -41,6 +41,8 @@ class Result:
     protocol: str
     enroll: int | None
     cropped: bool
+    #: What the files were taken for: "whole hands", "ready crops" or "3-D scans".
+    inputs: str
     #: palms, references, probes, mated and non_mated
     counts: dict[str, int]
     #: By name: rank1, eer, fta, fte, fnmr@FMR and fnir@FPIR, as far as the protocol gives them.

@@ -14,7 +14,7 @@ from palmcore.errors import PalmcoreError
 from palmcore.evaluation.checks import check_dataset
 from palmcore.evaluation.dataset import Capture, Dataset
 from palmcore.evaluation.default import DefaultMethod
-from palmcore.evaluation.inputs import holds_crops
+from palmcore.evaluation.inputs import holds_crops, means_scan
 from palmcore.evaluation.layouts import load_dataset
 from palmcore.evaluation.method import Comparer, Method, Trainable, Varied
 from palmcore.evaluation.protocols import split
@@ -81,6 +81,9 @@ def evaluate(
     captures = parts.probes if all_pairs else parts.references + parts.probes
     warnings = check_dataset(dataset)
     crops = holds_crops(dataset) if cropped is None else cropped
+    inputs = "ready crops" if crops else "whole hands"
+    if means_scan(captures[0].source, getattr(method, "scan", None), {}):
+        inputs = "3-D scans"
     if scores is not None:
         Path(scores).mkdir(parents=True, exist_ok=True)
 
@@ -99,7 +102,7 @@ def evaluate(
     if len(set(trial.model_palms[trial.usable_models])) < 2 or not trial.usable_probes.any():
         raise PalmcoreError(
             f"{len(refused)} of {len(captures)} captures were refused, which leaves nothing to "
-            f"compare. They were taken for {'ready crops' if crops else 'whole hands'} "
+            f"compare. They were taken for {inputs} "
             f"(--cropped or --whole overrides that). {refused[0].file!r}: {refused[0].message}"
         )
 
@@ -120,6 +123,7 @@ def evaluate(
         protocol=protocol,
         enroll=None if all_pairs else enroll,
         cropped=crops,
+        inputs=inputs,
         counts={
             "palms": len(trial.palms),
             "references": len(trial.references),
@@ -170,6 +174,9 @@ def _extract(method: Method, capture: Capture, cropped: bool) -> Any:
         # Its frames hold the decoded image.
         error.__context__ = error.__cause__ = None
         return error.with_traceback(None)
+    except Exception as error:
+        error.add_note(f"while extracting {capture.name!r}")
+        raise
 
 
 def _match(

@@ -63,6 +63,10 @@ class Trial:
         size = max(1, min(size, _BLOCK_PAIRS // len(references)))
         everyone = np.arange(len(self.probes), dtype=np.int32)
         self.batches = np.split(everyone, everyone[size::size])
+        if all_pairs:
+            # Later probes meet more captures. Taking from both ends keeps the progress steady.
+            ends = zip(self.batches, reversed(self.batches), strict=True)
+            self.batches = [batch for pair in ends for batch in pair][: len(self.batches)]
 
     @property
     def pairs(self) -> int:

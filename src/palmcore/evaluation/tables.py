@@ -38,8 +38,7 @@ def describe_dataset(dataset: Dataset) -> str:
 
 
 def describe_protocol(result: Result) -> str:
-    counts = result.counts
-    inputs = "ready crops" if result.cropped else "whole hands"
+    counts, inputs = result.counts, result.inputs
     if result.enroll is None:
         return f"Protocol all-pairs, on {inputs}: {counts['probes']:,} captures."
     return (
