@@ -72,3 +72,12 @@ def test_fused_parts_count_by_weight_and_not_by_unit():
     a, b = np.hsplit(fusion.fit_transform(rows), 2)
     np.testing.assert_allclose(np.linalg.norm(a, axis=1), 0.6, rtol=1e-5)
     np.testing.assert_allclose(a, 0.75 * b, atol=1e-5)
+
+
+def test_the_trimmed_border_has_no_effect():
+    framed = IMAGES.copy()
+    framed[:, 16:] = framed[:, :, :2] = framed[:, :, 18:] = 0
+    enhancer = methods.Enhancer(trim=0.2).fit(IMAGES)
+    np.testing.assert_array_equal(enhancer.transform(framed), enhancer.transform(IMAGES))
+    with pytest.raises(ValueError, match="trim == 1"):
+        methods.Enhancer(trim=1).fit(IMAGES)

@@ -9,8 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from palmcore._extract import _ENOUGH_PIXELS, Capture, _open_bands
-from palmcore.errors import PalmcoreError
-from palmcore.image.linecode import line_code
+from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.image.region import find_regions, resize_crop
 from palmcore.methods import codes
 from palmcore.methods.transformers import Floats
@@ -25,8 +24,8 @@ def palm_crops(source: Capture, cropped: bool) -> dict[str, Floats]:
         crops = [resize_crop(image) for image in bands.values()]
     else:
         crops = [region.crop for region in find_regions(list(bands.values()))]
-    for crop in crops:
-        line_code(crop)  # Refuses blank regions, which would all match each other.
+    if any(np.ptp(crop) < 1 for crop in crops):  # They would all match each other.
+        raise CaptureError("featureless", "the palm region is blank; avoid glare and darkness")
     return dict(zip(bands, crops, strict=True))
 
 

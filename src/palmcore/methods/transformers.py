@@ -5,13 +5,14 @@ returns float32 rows.
 """
 
 import math
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import FeatureUnion
-from sklearn.utils import gen_batches
+from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from palmcore.image import enhance, mfrat_responses, radon
@@ -72,15 +73,33 @@ class _ImageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class Enhancer(_ImageTransformer):
-    """`palmcore.image.enhance`, with its parameters: ``size`` × ``size`` features."""
+    """`palmcore.image.enhance`, giving ``size`` × ``size`` features.
+
+    Parameters
+    ----------
+    size, fine, coarse, window
+        As for `palmcore.image.enhance`.
+    trim : float
+        The share of the rows dropped at the wrist end, and of the columns, half at each side. A
+        region may overhang the palm there, and the palm's edge would drown the lines near it.
+    """
 
     def __init__(
-        self, size: int = 64, fine: float = 0.8, coarse: float = 2.5, window: float = 4.0
+        self,
+        size: int = 64,
+        fine: float = 0.8,
+        coarse: float = 2.5,
+        window: float = 4.0,
+        trim: float = 0.2,
     ) -> None:
-        self.size, self.fine, self.coarse, self.window = size, fine, coarse, window
+        self.size, self.fine, self.coarse, self.window, self.trim = size, fine, coarse, window, trim
 
     def _describe(self, images: Floats) -> Floats:
-        return enhance(images, **self.get_params())
+        check_scalar(self.trim, "trim", Real, min_val=0, max_val=1, include_boundaries="left")
+        _, rows, columns = images.shape
+        side = int(self.trim * columns / 2)
+        kept = images[:, : rows - int(self.trim * rows), side : columns - side]
+        return enhance(kept, size=self.size, fine=self.fine, coarse=self.coarse, window=self.window)
 
 
 class Thumbnails(_ImageTransformer):
