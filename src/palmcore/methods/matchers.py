@@ -45,7 +45,7 @@ class CodeMethod(_CropMethod):
 
     def compare(self, probes: Sequence[Features], references: Sequence[Features]) -> NDArray[Any]:
         """Scores of shape (probes, references), from 0 to 1."""
-        bands = list(references[0])
+        bands = _bands(references)
         ours, theirs = _by_band(probes, bands), _by_band(references, bands)
         return np.asarray(np.mean(list(map(codes.code_agreement, ours, theirs)), axis=0))
 
@@ -65,7 +65,7 @@ class PipelineMethod(_CropMethod):
 
     def fit(self, references: Sequence[Features], palms: Sequence[str]) -> None:
         """Enrol the references, with one classifier for each band."""
-        bands = list(references[0])
+        bands = _bands(references)
         self._columns = np.unique(palms, return_inverse=True)[1]
         self._fitted = {
             band: clone(self._classifier).fit(rows, self._columns)
@@ -79,6 +79,12 @@ class PipelineMethod(_CropMethod):
         pairs = zip(self._fitted.values(), _by_band(probes, list(self._fitted)), strict=True)
         distances = [classifier.class_distances(rows) for classifier, rows in pairs]
         return -np.take(np.mean(distances, axis=0), self._columns, axis=1)
+
+
+def _bands(references: Sequence[Features]) -> list[str]:
+    if not references:
+        raise PalmcoreError("there are no references")
+    return list(references[0])
 
 
 def _by_band(captures: Sequence[Features], bands: list[str]) -> list[list[NDArray[Any]]]:
