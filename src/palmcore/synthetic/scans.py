@@ -123,6 +123,8 @@ def scan(
         )
     if pixel_mm is not None and (view != "hand" or not 0.1 <= pixel_mm <= 4):
         raise PalmcoreError(f"pixel_mm is for view='hand', from 0.1 to 4, not {pixel_mm!r}")
+    if not abs(tilt) <= 70:
+        raise PalmcoreError(f"tilt must be within 70 degrees, not {tilt!r}")
     shape, usual, middle = _VIEWS[view]
     pitch = pixel_mm or usual
     rows, columns = (
@@ -136,7 +138,8 @@ def scan(
     knots, smooth = _posed(
         palm, sensor * np.exp(1j * np.radians(rotation)), rng, session, variation
     )
-    smooth = smooth / np.cos(np.radians(tilt)) + np.tan(np.radians(tilt)) * column_knots
+    if tilt:
+        knots, smooth = _tipped(knots, smooth, column_knots, np.radians(tilt))
     along, sideways, heights = (
         down @ field.astype(np.float32) @ across.T for field in (knots.real, knots.imag, smooth)
     )
@@ -182,6 +185,19 @@ def _posed(
     heights += 0.3 * cupping.imag * np.tanh(points.imag / 30) ** 2
     heights += (0.009 * slope * sensor).real + variation * _Ripples.draw(rng, 0.1, 70).at(points)
     return points, heights + rng.normal(20, 2)
+
+
+def _tipped(
+    points: Points, heights: Floats, columns: Floats, angle: float
+) -> tuple[Points, Floats]:
+    """The same surface, turned about the sensor's vertical and read at the sensor's columns."""
+    level = heights.mean()
+    turned = (columns / np.cos(angle) + 1j * (heights - level)) * np.exp(1j * angle)
+    points, heights = (
+        np.array([np.interp(columns, x, row) for x, row in zip(turned.real, field, strict=True)])
+        for field in (points, turned.imag + level)
+    )
+    return points, heights
 
 
 @lru_cache(maxsize=8)
@@ -237,7 +253,7 @@ def _grooves(palm: int, along: Floats, sideways: Floats, creases: ArrayLike | No
         (position / side + 0.5) * size - 0.5
         for position, size in zip((sideways, along), skin.shape, strict=True)
     ]
-    return map_coordinates(skin, places, order=1)
+    return map_coordinates(skin, places, order=1, mode="nearest")
 
 
 def _rounded_edge(points: Points) -> Floats:
