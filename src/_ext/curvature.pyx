@@ -163,13 +163,15 @@ def shade(float[::1] curvature):
             values[i] = min(max(grey, <float>0), <float>255)
 
 
-def grain(const float[:, ::1] heights, const uint8_t[:, ::1] valid, Py_ssize_t gap):
+def grain(
+    const float[:, ::1] heights, const uint8_t[:, ::1] valid, Py_ssize_t gap, Py_ssize_t inset
+):
     """The deviation and skewness of how far points lie under the mean of four, `gap` away.
 
-    Every second row is sampled. Both sides must exceed 2 × gap.
+    Every second row is sampled, from `inset` within the border, which is at least `gap`.
     """
-    cdef Py_ssize_t rows = (heights.shape[0] - 2 * gap + 1) // 2, y, x
-    cdef Py_ssize_t columns = heights.shape[1] - 2 * gap, down = gap * heights.shape[1]
+    cdef Py_ssize_t rows = (heights.shape[0] - 2 * inset + 1) // 2, y, x
+    cdef Py_ssize_t columns = heights.shape[1] - 2 * inset, down = gap * heights.shape[1]
     cdef float* dips = <float*>malloc(rows * columns * sizeof(float))
     if not dips:
         raise MemoryError
@@ -179,7 +181,7 @@ def grain(const float[:, ::1] heights, const uint8_t[:, ::1] valid, Py_ssize_t g
     cdef Moments found
     with nogil:
         for y in range(rows):
-            z, known = &heights[gap + 2 * y, gap], &valid[gap + 2 * y, gap]
+            z, known = &heights[inset + 2 * y, inset], &valid[inset + 2 * y, inset]
             for x in range(columns):
                 dip = (z[x - gap] + z[x + gap] + z[x - down] + z[x + down]) * <float>0.25 - z[x]
                 dips[y * columns + x] = dip if known[x] else NAN

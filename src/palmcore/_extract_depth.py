@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from palmcore.depth import DepthRegion, curvature_image, find_region, relief_of
+from palmcore.depth.curvature import shows_lines
 from palmcore.depth.shape import shape_sketch
 from palmcore.errors import CaptureError
 from palmcore.image.linecode import LineCode, line_code
@@ -56,8 +57,9 @@ def extract_depth(
 
 
 def _creases(region: DepthRegion) -> LineCode:
-    if not region.shows_creases():
-        raise CaptureError(
-            "featureless", "the crop is flat or too smooth to show creases, and too small for shape"
-        )
-    return line_code(*curvature_image(region))
+    if region.has_fine_relief() and shows_lines(*(image := curvature_image(region))):
+        return line_code(*image)
+    raise CaptureError(
+        "featureless",
+        "the crop is flat, smooth or noisy, so it shows no creases, and is too small for shape",
+    )

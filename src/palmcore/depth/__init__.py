@@ -3,7 +3,7 @@
 from palmcore.depth.curvature import curvature_code, curvature_image, mean_curvature
 from palmcore.depth.levels import gradient_mask, grow_levels, radial_lengths
 from palmcore.depth.region import find_region
-from palmcore.depth.shape import global_features, relief_of
+from palmcore.depth.shape import global_features, relief_of, smoothed
 from palmcore.depth.surface import DepthRegion
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "mean_curvature",
     "radial_lengths",
     "relief_of",
+    "smoothed",
 ]

@@ -13,7 +13,10 @@ from palmcore.io.depth import CROP_SHAPE, ScanSource
 
 _BORDER = 6  # Two 7-tap filters reach this far.
 _SIDE = CROP_SHAPE[0]
-_BLUR = 1.1  # Curvature favours fine detail, and the sensor's noise with it. This evens it out.
+# Curvature favours fine detail and noise. More blur than this aligns palms more surely, but leaves
+# little besides the principal lines, and false matches then pass their nominal rate.
+_BLUR = 1.5
+_LEAST_SKEW = 0.2  # Lines give 0.4 or more, and noise about 0.
 
 
 def mean_curvature(heights: ArrayLike) -> NDArray[np.float32]:
@@ -53,6 +56,11 @@ def curvature_image(
     weights, nearest = _reduction(len(curvature))
     crop, mask = weights @ curvature @ weights.T, known.take(nearest, 0).take(nearest, 1)
     return np.ascontiguousarray(crop[::-1].T), np.ascontiguousarray(mask[::-1].T)
+
+
+def shows_lines(image: NDArray[np.float32], mask: NDArray[np.bool_]) -> bool:
+    """Whether a curvature image has dark lines, and not only noise, which is as often bright."""
+    return _ext.curvature.grain(image, mask, 4, 6)[1] > _LEAST_SKEW
 
 
 def _masked_curvature(palm: DepthRegion, inset: int) -> NDArray[np.float32]:

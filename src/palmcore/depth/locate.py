@@ -3,6 +3,7 @@
 Points of the map are complex numbers, column + 1j * row, as in `palmcore.image.hand`.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,11 @@ Floats = NDArray[np.floating[Any]]
 _COARSEST_PIXEL_MM = 0.8  # A crease is about 2 mm wide.
 _SEARCH_PIXEL_MM = 0.9
 _CLIFF = 3.0  # A steeper slope parts two things.
-_LEAST_AREA_MM2, _MOST_PARTS = 3000, 6
+_LEAST_AREA_MM2, _HOLE_MM2, _MOST_PARTS = 3000, 60, 6
+_HAND_DEPTH_MM = 120
 _SPAN_MM = (22, 90)  # between the outer valleys, from a small child's to beyond any adult's
 _BELOW_VALLEYS_MM = 38
+_PLAIN_FIT = 3
 _STEEPEST_DEGREES = 55
 _CAMERA_BLUR_MM = 2.0
 
@@ -60,17 +63,14 @@ def segment(depth: NDArray[np.float32], pixel_mm: float) -> Found:
     """Part the scene at its gaps and cliffs, and take the part that is most like a hand."""
     step = max(1, min(round(_SEARCH_PIXEL_MM / pixel_mm), min(depth.shape) // 2))
     pitch = step * pixel_mm
-    labels = ndimage.label(gradient_mask(depth[::step, ::step], _CLIFF * pitch, 0))[0]
-    areas = np.bincount(labels.ravel())[1:] * pitch**2
     best, least = None, np.inf
-    for part in np.argsort(-areas)[:_MOST_PARTS]:
-        if areas[part] < _LEAST_AREA_MM2:
-            break
-        silhouette = _without_holes(labels == part + 1, 60 / pitch**2)
+    for silhouette in _candidates(np.ascontiguousarray(depth[::step, ::step]), pitch):
         hand = find_hand(ndimage.gaussian_filter(silhouette - np.float32(0.5), 0.8))
         if hand.valleys and hand.misfit < least and _has_fingers(silhouette, *hand.valleys):
             best = Found(silhouette, step, hand.valleys[0] * step, hand.valleys[1] * step)
             least = hand.misfit
+        if least < _PLAIN_FIT:
+            break
     if best is None:
         raise CaptureError(
             "no-hand",
@@ -78,6 +78,23 @@ def segment(depth: NDArray[np.float32], pixel_mm: float) -> Found:
             "and check pixel_mm and unit_mm",
         )
     return best
+
+
+def _candidates(depth: Floats, pitch: float) -> Iterator[NDArray[np.bool_]]:
+    """The large parts of a scene. Either end of a deep one may be a hand on an arm and a body."""
+    for part in _parts(gradient_mask(depth, _CLIFF * pitch, 0), pitch, _MOST_PARTS):
+        yield _without_holes(part, _HOLE_MM2 / pitch**2)
+        low, high = np.percentile(depth[part], [0.5, 99.5])
+        if high - low > _HAND_DEPTH_MM:
+            for end in (depth < low + _HAND_DEPTH_MM, depth > high - _HAND_DEPTH_MM):
+                for piece in _parts(part & end, pitch, 2):
+                    yield _without_holes(piece, _HOLE_MM2 / pitch**2)
+
+
+def _parts(mask: NDArray[np.bool_], pitch: float, most: int) -> Iterator[NDArray[np.bool_]]:
+    labels = ndimage.label(mask)[0]
+    areas = np.bincount(labels[mask]) * pitch**2
+    return (labels == part for part in np.argsort(-areas)[:most] if areas[part] > _LEAST_AREA_MM2)
 
 
 def _without_holes(mask: NDArray[np.bool_], largest: float) -> NDArray[np.bool_]:

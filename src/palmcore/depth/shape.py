@@ -1,5 +1,8 @@
 """The three global features of a palm's shape (Zhang, Li, Qing and Zhang, 2013)."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +18,7 @@ _SEARCHED = np.zeros(REGION_SHAPE, bool)
 _SEARCHED[40:160, 64:190] = True
 _SEARCHED[:65, :99] = _SEARCHED[134:, :99] = False
 _LEAST_HOLLOW_MM = 0.05
+_SMOOTHING = 7
 
 _SKETCH_LENGTH = 320
 _BLOCKS = np.repeat(np.eye(8, dtype=np.float32), 25, axis=1)
@@ -73,6 +77,29 @@ def global_features(
     relief, deepest = relief_of(region)
     levels, areas = levels_and_areas(relief, deepest, n_levels)
     return np.concatenate([[relief[deepest]], areas, radial_lengths(levels, n_rays).ravel()])
+
+
+def smoothed(region: "DepthRegion | ScanSource") -> DepthRegion:
+    """A region without its creases and small holes, either of which can break up the first level.
+
+    It is a weighted mean over about 2 mm, taken on a coarse grid and interpolated.
+    """
+    palm = find_region(region)
+    down, up = _smoothing(len(palm.heights))
+    known = palm.mask.astype(np.float32)
+    weights = down @ known @ down.T
+    means = down @ np.where(palm.mask, palm.heights, 0) @ down.T / np.maximum(weights, 1e-20)
+    return replace(palm, heights=up @ means @ up.T, mask=up @ weights @ up.T > 0.4, fine=False)
+
+
+@cache
+def _smoothing(side: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Gaussian weights from the points to the coarse grid, and linear ones back."""
+    knots, step = np.linspace(0, side - 1, side // 6, retstep=True)
+    gaps = np.abs(knots[:, None] - np.arange(side))
+    down = np.where(gaps < 4 * _SMOOTHING, np.exp(-((gaps / _SMOOTHING) ** 2) / 2), 0)
+    down /= down.sum(axis=1)[:, None]
+    return down.astype(np.float32), np.maximum(1 - gaps.T / step, 0).astype(np.float32, order="C")
 
 
 def shape_sketch(region: DepthRegion) -> NDArray[np.int8]:

@@ -13,9 +13,10 @@ from palmcore.io.depth import CROP_SHAPE, REGION_SHAPE
 PITCH_MM = 0.3
 NOISE_GRADIENT = 1.0
 
-# Creases give a grain of 0.04 to 0.1 mm with a skew near 1; smooth palms give under 0.01 mm.
-_GRAIN_GAP, _LEAST_GRAIN_MM, _CLEAR_SKEW = 4, 0.012, 0.4
-_LEAST_VALID = 0.25
+# Creases give a grain of 0.04 to 0.1 mm with a skew of 0.5 to 1.6; smooth palms give under 0.01 mm.
+_GRAIN_GAP, _LEAST_GRAIN_MM = 4, 0.012
+_PLAIN_CUPPING_MM = 1.5
+_LEAST_VALID, _FURTHEST_MM = 0.25, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ class DepthRegion:
         corners: NDArray[np.float64] | None = None,
     ) -> "DepthRegion":
         """Mask a grid's noise, and turn it to heights. `values` of None is worked out."""
+        if np.fmax.reduce(grid, None) > np.fmin.reduce(grid, None) + 2 * _FURTHEST_MM:
+            # A patch of background, or of a code such as -9999, has no gradient inside it.
+            middle = np.nanmedian(np.clip(grid, -1e9, 1e9))
+            grid = np.where(np.abs(grid - middle) < _FURTHEST_MM, grid, np.nan)
         mask = gradient_mask(grid, NOISE_GRADIENT)
         if (share := np.count_nonzero(mask) / mask.size) < _LEAST_VALID:
             raise CaptureError(
@@ -76,15 +81,15 @@ class DepthRegion:
 
     def grain(self) -> tuple[float, float]:
         """The size in millimetres of crease-sized relief, and its skew: positive for grooves."""
-        return _ext.curvature.grain(self.heights, self.mask, _GRAIN_GAP)
+        inset = (len(self.heights) - CROP_SHAPE[0]) // 2 + _GRAIN_GAP  # clear of the hand's edges
+        return _ext.curvature.grain(self.heights, self.mask, _GRAIN_GAP, inset)
 
-    def shows_creases(self) -> bool:
+    def has_fine_relief(self) -> bool:
         """Whether there is fine relief to match. Smooth surfaces would all look alike."""
         return self.fine and self.grain()[0] > _LEAST_GRAIN_MM
 
     def _looks_upright(self) -> bool:
-        """Creases are grooves, never ridges; failing those, a palm is hollow."""
+        """A palm is hollow and its creases are grooves. Only plain creases overrule a hollow."""
         size, skew = self.grain()
-        if size > _LEAST_GRAIN_MM and abs(skew) > _CLEAR_SKEW:
-            return skew > 0
-        return self.cupping() >= 0
+        hollow = min(max(self.cupping() / _PLAIN_CUPPING_MM, -1), 1)
+        return hollow + (skew if size > _LEAST_GRAIN_MM else 0) >= 0

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -114,7 +115,7 @@ def _read(file: IO[bytes], name: str) -> DepthMap:
         readings = np.empty(shape, dtype)
         file.readinto(readings.data)  # type: ignore[attr-defined]
         return DepthMap(readings, None if shape == CROP_SHAPE else "heights")
-    if head and head.removeprefix(b"\xef\xbb\xbf").isascii() and b"\0" not in head:
+    if head.strip() and head.removeprefix(b"\xef\xbb\xbf").isascii() and b"\0" not in head:
         return DepthMap(_read_text(file, name), "heights")
     raise PalmcoreError(
         f"{name} has {size:,} bytes, but a PolyU scan has 65,536 (a 128×128 crop), 320,000 (a "
@@ -123,8 +124,8 @@ def _read(file: IO[bytes], name: str) -> DepthMap:
 
 
 def _read_text(file: IO[bytes], name: str) -> NDArray[np.float32]:
-    lines = io.TextIOWrapper(file, "utf-8-sig")
-    points = np.loadtxt(lines, np.float32, ndmin=2, max_rows=2 * _FRAME_POINTS)
+    with io.TextIOWrapper(file, "utf-8-sig") as lines:
+        points = np.loadtxt(islice(lines, 3 * _FRAME_POINTS), np.float32, ndmin=2)
     if points.shape != (_FRAME_POINTS, 3):
         raise PalmcoreError(
             f"{name} has {len(points):,} lines of {points.shape[1]} numbers, but a PolyU scan as "

@@ -113,10 +113,8 @@ class GlobalShape:
         """
         if isinstance(source, ScanFeatures):
             return source
-        region = depth.find_region(
-            source, pixel_mm=self.pixel_mm, unit_mm=self.unit_mm, values=self.values
-        )
-        if not region.shows_creases():
+        region = self._region(source)
+        if not region.has_fine_relief():
             raise CaptureError(
                 "too-coarse",
                 "the scan is too coarse or smooth to show the creases that the fine match needs; "
@@ -124,7 +122,7 @@ class GlobalShape:
             )
         shape = None
         if region.heights.shape != CROP_SHAPE or self.scheme != "exhaustive":
-            shape = depth.global_features(region, self.n_levels, self.n_rays)
+            shape = depth.global_features(depth.smoothed(region), self.n_levels, self.n_rays)
         return ScanFeatures(shape, depth.curvature_code(region))
 
     def fit(self, scans: Sequence[Any], palms: Sequence[Any]) -> Self:
@@ -194,6 +192,11 @@ class GlobalShape:
                 points = points.reshape(len(codes), len(method._projection.weights))
             method._enrolled = _Enrolled(arrays["palms"].reshape(len(codes)), points, codes)
         return method
+
+    def _region(self, source: Any) -> depth.DepthRegion:
+        return depth.find_region(
+            source, pixel_mm=self.pixel_mm, unit_mm=self.unit_mm, values=self.values
+        )
 
     def _search(
         self, probe: ScanFeatures, enrolled: _Enrolled
@@ -272,19 +275,21 @@ def _learn(shapes: NDArray[np.float64], palms: NDArray[Any], count: int) -> Proj
 
     if (classes := len(np.unique(palms))) < 2:
         raise PalmcoreError("fitting needs scans of at least two palms, not 1")
-    mean, scale = shapes.mean(axis=0), shapes.std(axis=0)
-    scale[scale < 1e-9] = 1
-    standard = (shapes - mean) / scale
+    mean = shapes.mean(axis=0)
+    centred = shapes - mean
     most = max(count, _MOST_AXES)
     if classes == len(palms):
-        axes = np.linalg.svd(standard, full_matrices=False)[2][: min(most, classes - 1)]
+        scale = np.maximum(shapes.std(axis=0), 1e-3)
+        axes = (
+            np.linalg.svd(centred / scale, full_matrices=False)[2][: min(most, classes - 1)] / scale
+        )
         weights = -np.ones(len(axes[:count]))
     else:
         try:
-            axes = OLDA(most).fit(standard, palms).components_
+            axes = OLDA(most).fit(centred, palms).components_
         except ValueError as error:
             raise PalmcoreError(f"cannot learn from these scans: {error}") from error
-        weights = RankSVM().fit(standard @ axes[:count].T, palms).coef_
-    sample = np.random.default_rng(0).permutation(standard)[:1000] @ axes[:count].T
+        weights = RankSVM().fit(centred @ axes[:count].T, palms).coef_
+    sample = np.random.default_rng(0).permutation(centred)[:1000] @ axes[:count].T
     percentiles = np.percentile(pdist(sample, "sqeuclidean"), range(101))
-    return Projection(mean, axes / scale, weights, percentiles)
+    return Projection(mean, axes, weights, percentiles)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmcore import depth
-from palmcore.depth.region import find_region
 from palmcore.io.depth import CROP_SHAPE
 from palmcore.methods.global_shape import GlobalShape, ScanFeatures
 
@@ -35,13 +34,12 @@ class GlobalShapeStudy(GlobalShape):
     def extract(self, source: Any, cropped: bool = False) -> ScanFeatures:
         if isinstance(source, ScanFeatures):
             return source
-        region = find_region(
-            source, pixel_mm=self.pixel_mm, unit_mm=self.unit_mm, values=self.values
-        )
+        region = self._region(source)
         if region.heights.shape == CROP_SHAPE:
             return GlobalShape("exhaustive").extract(region)
         features = StudiedFeatures(*super().extract(region))
-        features.by_levels = {n: depth.global_features(region, n, RAYS[-1]) for n in LEVELS}
+        smooth = depth.smoothed(region)
+        features.by_levels = {n: depth.global_features(smooth, n, RAYS[-1]) for n in LEVELS}
         return features
 
     def fit(self, scans: Sequence[Any], palms: Sequence[Any]) -> "GlobalShapeStudy":
