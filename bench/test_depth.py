@@ -7,6 +7,7 @@ import pytest
 
 from palmcore import depth, extract_depth
 from palmcore.matching import DiceIndex, shifted_dice, star_shifts
+from palmcore.methods import GlobalShape
 from palmcore.synthetic import scan
 
 FRAME = scan(3)
@@ -126,3 +127,18 @@ def test_extract_depth(race):
     race("extract_depth, 576×768 scan", lambda: extract_depth(FRAME), budget=0.2)
     hand = scan(3, view="hand")
     race("extract_depth, whole hand", lambda: extract_depth(hand, pixel_mm=0.5), budget=0.2)
+
+
+def test_scan_to_identity(race):
+    method = GlobalShape()
+    features = [
+        method.extract(scan(palm, sample, view="region"))
+        for palm in range(400)
+        for sample in (0, 1)
+    ]
+    method.fit(features, np.repeat(range(400), 2)).enroll(features[::2], range(400))
+    probe = scan(3, 10)
+    for method.scheme in ("ranksvm", "coarse", "exhaustive"):
+        job = f"GlobalShape, 576×768 scan to one of 400 palms, {method.scheme}"
+        assert race(job, lambda: method.identify(probe), budget=0.2).seconds < 0.002
+    assert method.identify(probe).palm == 3

@@ -75,12 +75,13 @@ def mean_curvature(heights):
     return -bent / (2 * (1 + fx**2 + fy**2) ** 1.5)
 
 
+def grey(curvature):
+    values = curvature.astype(float)
+    return 255 * np.clip(0.5 + (values - np.nanmean(values)) / (8 * np.nanstd(values)), 0, 1)
+
+
 def crease_bits(curvature):
-    curvature = curvature.astype(float)
-    grey = 255 * np.clip(
-        0.5 + (curvature - np.nanmean(curvature)) / (8 * np.nanstd(curvature)), 0, 1
-    )
-    return grey < 0.7 * np.nanmean(grey)
+    return grey(curvature) < 0.7 * np.nanmean(grey(curvature))
 
 
 def grain(heights, valid, gap):
