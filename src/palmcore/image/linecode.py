@@ -15,6 +15,11 @@ _LEAST_COVERAGE = 0.25
 _MOST_REDUNDANCY = 20
 _LEAST_STRUCTURE = 0.13
 
+# A frequency is a pattern's if it has 4 times the power of the 150th strongest. A pattern under 2%
+# of the power is left alone, and one that leaves under 35% has drowned the palm.
+_CEILING, _STRONG = 4, 150
+_NEGLIGIBLE, _LEAST_KEPT = 0.02, 0.35
+
 _FREQUENCY = np.hypot(np.fft.fftfreq(64)[:, None], np.fft.rfftfreq(64))
 # The half-plane spectrum stands for each frequency twice, but for its first and last columns.
 _COPIES = np.broadcast_to(np.r_[1, [2] * 31, 1], _FREQUENCY.shape).astype(np.float32)
@@ -51,40 +56,55 @@ def line_code(crop: ArrayLike, mask: ArrayLike | None = None) -> LineCode:
         raise CaptureError("not-finite", "the crop holds NaN or infinity; replace those values")
     levels, contrast = np.empty((64, 64), np.int8), np.empty((64, 64), np.float32)
     _ext.linecode.encode(pixels, valid.view(np.uint8), levels, contrast)
-    return LineCode(levels, _checked(_measure(levels, contrast)))
-
-
-def _measure(levels: NDArray[np.int8], contrast: NDArray[np.float32]) -> Measures:
     valid = levels != INVALID
     strengths = np.sort(contrast[valid])
-    spectrum = np.fft.rfft2((levels * valid).astype(np.float32))
-    power = spectrum.real**2 + spectrum.imag**2
+    if len(strengths) < _LEAST_COVERAGE * levels.size:
+        raise CaptureError(
+            "featureless",
+            f"only {valid.mean():.0%} of the palm region shows any lines; "
+            "show the whole palm, and avoid glare and darkness",
+        )
+    levels, power = _without_stripes(levels, valid)
     total = float((power * _COPIES).sum())
-    if not total:
-        return Measures(0, 1, 0, 0)
-    return Measures(
+    measures = Measures(
         coverage=len(strengths) / levels.size,
         redundancy=len(strengths) * float((power * power * _COPIES).sum()) / total**2 / 2,
         structure=float((power * _COARSE).sum()) / total,
         contrast=float(strengths[len(strengths) // 2]),
     )
-
-
-def _checked(measures: Measures) -> Measures:
-    if measures.coverage < _LEAST_COVERAGE:
-        raise CaptureError(
-            "featureless",
-            f"only {measures.coverage:.0%} of the palm region shows any lines; "
-            "show the whole palm, and avoid glare and darkness",
-        )
     if measures.redundancy > _MOST_REDUNDANCY:
-        raise CaptureError(
-            "patterned",
-            "the palm region shows a regular pattern or smooth shading instead of a palm's lines; "
-            "focus on a bare palm, under steady light",
-        )
+        raise _patterned()
     if measures.structure < _LEAST_STRUCTURE:
         raise CaptureError(
             "featureless", "the palm region shows noise instead of a palm's lines; use more light"
         )
-    return measures
+    return LineCode(levels, measures)
+
+
+def _without_stripes(
+    levels: NDArray[np.int8], valid: NDArray[np.bool_]
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """The code without its sharp spectral peaks, and its power spectrum.
+
+    Sensor interference, flicker and JPEG blocks hide faint lines, and are alike on every palm.
+    """
+    spectrum = np.fft.rfft2((levels * valid).astype(np.float32))
+    power = spectrum.real**2 + spectrum.imag**2
+    total = float(power.sum())
+    ceiling = _CEILING * float(np.partition(power, -_STRONG, axis=None)[-_STRONG])
+    if float(np.maximum(power - ceiling, 0).sum()) < _NEGLIGIBLE * total:
+        return levels, power
+    gain = np.minimum(ceiling / (power + 1e-3), 1)
+    kept = power * gain * gain
+    if not kept.sum() > _LEAST_KEPT * total:
+        raise _patterned()
+    cleaned = np.fft.irfft2(spectrum * gain) * (total / kept.sum()) ** 0.5
+    return np.where(valid, np.rint(cleaned).clip(-7, 7), INVALID).astype(np.int8), kept
+
+
+def _patterned() -> CaptureError:
+    return CaptureError(
+        "patterned",
+        "the palm region shows a regular pattern or smooth shading instead of a palm's lines; "
+        "focus on a bare palm, under steady light",
+    )

@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from palmcore import _ext
 from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.image.notches import find_notches
 from palmcore.image.silhouette import Sighting, find_silhouette, grey_levels
+from palmcore.image.window import window
 from palmcore.io.images import ImageSource, open_image
 
 SIZE = 128
 
-# The square's side and its gap below the valleys, in valley distances.
+# The square's side and its gap below the valleys, and a palm's width, in valley distances.
 _SIDE = 1.45
 _GAP = 0.07
-_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.7j]])
+_USUAL_WIDTH = 1.93
+_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.8j]])
 _SMALLEST_SIDE = 48
 
 
@@ -72,21 +73,44 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     """The same region of each of a capture's registered bands, found in the one that suits best."""
     if valleys is not None:
         left, right = _given_valleys(valleys)
-        return [_cut(_CloseUp(band, left, right), left, right, True) for band in bands]
+        return [_cut(_CloseUp(band, left, right), _Square(left, right), True) for band in bands]
 
-    sighting, clearest = min(
-        ((find_silhouette(band), band) for band in bands), key=lambda pair: pair[0].hand.misfit
-    )
+    sighting, clearest = _clearest(bands)
     if sighting.hand.valleys is None:
         raise _no_valleys(sighting)
     left, right = sighting.hand.valleys
     views = [_CloseUp(band, left, right) for band in bands]
-    view = next(view for view, band in zip(views, bands, strict=True) if band is clearest)
+    view = views[clearest]
     cue = view.grey if sighting.cue.name == "brightness" else sighting.cue.measure(view.image)
     left, right = (_refine(view, cue, valley, left, right) for valley in (left, right))
+    square = _Square(left, right, sighting.hand.width)
     # Half the silhouette's threshold, so that shade and deep creases still count as hand.
-    on_hand = view.palm(cue, left, right, SIZE // 4) > sighting.cue.level(sighting.share / 2)
-    return [_cut(view, left, right, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
+    on_hand = view.palm(cue, square, SIZE // 4) > sighting.cue.level(sighting.share / 2)
+    return [_cut(view, square, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
+
+
+def _clearest(bands: Sequence[Image.Image]) -> tuple[Sighting, int]:
+    """The best sighting of the hand, and the index of the band that gave it."""
+    sightings = []
+    for band in bands:
+        sightings.append(find_silhouette(band))
+        if sightings[-1].hand.misfit == 0:
+            break
+    best = int(np.argmin([sighting.hand.misfit for sighting in sightings]))
+    return sightings[best], best
+
+
+class _Square:
+    """The region's centre, and its top side as a vector from left to right."""
+
+    def __init__(self, left: complex, right: complex, width: float | None = None) -> None:
+        self.valleys = left, right
+        span = right - left
+        if width:
+            # Spreading the fingers moves the valleys, and tilting narrows the palm: use both.
+            span *= min(max(width / abs(span) / _USUAL_WIDTH, 0.8), 1.25) ** 0.5
+        self.side = _SIDE * span
+        self.centre = (left + right) / 2 + 1j * (_GAP * span + self.side / 2)
 
 
 def resize_crop(image: Image.Image) -> NDArray[np.float32]:
@@ -117,7 +141,7 @@ class _CloseUp:
     def __init__(self, image: Image.Image, left: complex, right: complex) -> None:
         side = _SIDE * abs(right - left)
         _check_side(side)
-        reach = _in_image(left, right, _SURROUNDINGS)
+        reach = (left + right) / 2 + (right - left) * _SURROUNDINGS
         low = [max(math.floor(part.min()), 0) for part in (reach.real, reach.imag)]
         high = np.minimum(np.ceil([reach.real.max(), reach.imag.max()]), image.size).astype(int)
         self.factor = max(1, int(side / (1.5 * SIZE)))
@@ -128,28 +152,14 @@ class _CloseUp:
         self.grey = grey_levels(self.image)
 
     def window(
-        self, values: NDArray[np.float32], centre: complex, side: complex, size: int, taps: int
+        self, values: NDArray[np.float32], centre: complex, step: complex, size: int, taps: int = 1
     ) -> NDArray[np.float32]:
-        """A square of `values`, whose rows run along `side`; NaN beyond the frame."""
-        step = side / size / self.factor
-        first = (centre - self.origin) / self.factor - step * (size - 1) * (0.5 + 0.5j)
-        out = np.empty((size, size), np.float32)
-        _ext.warp.sample(values, first.real, first.imag, step.real, step.imag, taps, out)
-        return out
+        """A window on this view's `values`, placed in the whole image's pixels."""
+        return window(values, (centre - self.origin) / self.factor, step / self.factor, size, taps)
 
-    def palm(
-        self, values: NDArray[np.float32], left: complex, right: complex, size: int
-    ) -> NDArray[np.float32]:
-        side = _SIDE * (right - left)
-        taps = 1 + (abs(side) / self.factor > 1.25 * size)
-        centre = (left + right) / 2 + (right - left) * (_GAP + _SIDE / 2) * 1j
-        return self.window(values, centre, side, size, taps)
-
-
-def _in_image(
-    left: complex, right: complex, places: NDArray[np.complex128]
-) -> NDArray[np.complex128]:
-    return (left + right) / 2 + (right - left) * places
+    def palm(self, values: NDArray[np.float32], square: _Square, size: int) -> NDArray[np.float32]:
+        step = square.side / size
+        return self.window(values, square.centre, step, size, 1 + (abs(step) > 1.25 * self.factor))
 
 
 def _refine(
@@ -157,12 +167,12 @@ def _refine(
 ) -> complex:
     """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
     size, step = 56, (right - left) / 100
-    window = view.window(cue, valley, size * step, size, 1)
-    levels = np.sort(window[size // 5 : -size // 5, size // 5 : -size // 5], axis=None)
+    near = view.window(cue, valley, step, size)
+    levels = np.sort(near[size // 5 : -size // 5, size // 5 : -size // 5], axis=None)
     seen = np.count_nonzero(levels == levels)
     gap, skin = levels[seen // 50], levels[seen * 2 // 3]
     # Beyond the frame counts as gap: fingers are often cut off there.
-    field = np.fmax(window, gap) - (gap + (skin - gap) / 5)
+    field = np.fmax(near, gap) - (gap + (skin - gap) / 5)
     outline = find_notches(field, [])[0] - (size - 1) * (0.5 + 0.5j)
     distances = np.abs(outline)
     if not (distances < 11).any():
@@ -176,16 +186,13 @@ def _refine(
     return complex(weights @ points / weights.sum())
 
 
-def _cut(
-    view: _CloseUp, left: complex, right: complex, on_hand: NDArray[np.bool_] | bool
-) -> Region:
-    crop = view.palm(view.grey, left, right, SIZE)
+def _cut(view: _CloseUp, square: _Square, on_hand: NDArray[np.bool_] | bool) -> Region:
+    crop = view.palm(view.grey, square, SIZE)
     mask = ~np.isnan(crop) & on_hand
-    if mask.mean() < 0.5:
+    if np.count_nonzero(mask) < mask.size / 2:
         raise _out_of_frame()
-    square = np.array([-0.5, 0.5, 0.5 + 1j, -0.5 + 1j]) * _SIDE + _GAP * 1j
-    corners = _in_image(left, right, square)
-    points = np.array([left, right, *corners]).view(np.float64).reshape(6, 2)
+    corners = square.centre + square.side / 2 * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    points = np.array([*square.valleys, *corners]).view(np.float64).reshape(6, 2)
     return Region(np.fmax(crop, 0), mask, corners=points[2:], valleys=points[:2])
 
 

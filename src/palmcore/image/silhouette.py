@@ -5,13 +5,13 @@ decides which was right.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from palmcore.image.hand import Hand, find_hand
+from palmcore.image.hand import WORST_FIT, Hand, find_hand
 
 # The longer side at which hands are sought. The second is for a hand that is small in its frame.
 _WORKING_SIZES = (320, 900)
@@ -52,43 +52,50 @@ def grey_levels(image: Image.Image) -> NDArray[np.float32]:
 
 def find_silhouette(image: Image.Image) -> Sighting:
     """Search an image of mode L, RGB or F. The sighting's hand has no valleys if none shows."""
-    sightings: list[Sighting] = []
+    best, least, tries = None, WORST_FIT, 0
     for factor in dict.fromkeys(max(1, round(max(image.size) / size)) for size in _WORKING_SIZES):
-        for cue, values, share in _guesses(image.reduce(factor)):
-            hand = find_hand(values - cue.level(share)).enlarged(factor)
-            sightings.append(Sighting(hand, cue, share))
+        for cue, values, share, doubt in _guesses(image.reduce(factor)):
+            hand = find_hand(values - cue.level(share))
             # Among many guesses one fits by chance, so a later one must fit clearly better.
-            best = sightings[np.argmin([s.hand.misfit + n**0.5 / 2 for n, s in enumerate(sightings)])]
+            cost = hand.misfit + doubt + tries**0.5 / 2
+            if cost < least:
+                best, least = Sighting(hand.enlarged(factor), cue, share), cost
+            elif best is None:
+                best = Sighting(replace(hand, valleys=None).enlarged(factor), cue, share)
+            tries += 1
             # The more guesses have failed to do better, the less is asked of the best.
-            if best.hand.misfit < min(1 + 0.7 * len(sightings), 5):
+            if least < min(1 + 0.7 * tries, 5):
                 return best
-        if best.hand.valleys:
+        if least < WORST_FIT:
             break
+    assert best is not None
     return best
 
 
-def _guesses(image: Image.Image) -> Iterator[tuple[Cue, NDArray[np.float32], float]]:
+def _guesses(image: Image.Image) -> Iterator[tuple[Cue, NDArray[np.float32], float, float]]:
+    """Cues, their values, shares at which to cut them, and the misfit that each starts with."""
     grey = grey_levels(image)
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    names = ["brightness", "darkness"]
-    if border.mean() > grey[::4, ::4].mean():
-        names.reverse()
-    if image.mode == "RGB":
-        # Shadows on a light background are dark, as the hand is, but they are not red.
-        names.insert(0 if names[0] == "darkness" else 1, "redness")
+    light = border.mean() > grey[::4, ::4].mean()
+    # The frame's edge is mostly background. With the contrast reversed, fingertips look like
+    # valleys, so that comes last. Shadows on a light background are dark, but they are not red.
+    names = (
+        ["redness", "darkness", "brightness"] if light else ["brightness", "redness", "darkness"]
+    )
+    if image.mode != "RGB":
+        names.remove("redness")
 
     measured = []
     for name in names:
         values = grey if name == "brightness" else Cue(name).measure(image)
+        doubt = 3.0 if name == names[-1] else 0.0
         # Capping the top twentieth keeps bright clutter from passing for the hand.
-        measured.append((cue := Cue(name, *_two_levels(values, 0.95)), values))
-        for share in (0.22, 0.35, 0.1):
-            yield cue, values, share
-    for cue, values in measured:
-        for share in (0.55, 0.75):
-            yield cue, values, share
-    for cue, values in measured:
-        yield Cue(cue.name, *_two_levels(values, 0.999)), values, 0.4
+        measured.append((cue := Cue(name, *_two_levels(values, 0.95)), values, doubt))
+        for share in (0.22, 0.35, 0.1, 0.55):
+            yield cue, values, share, doubt
+    for cue, values, doubt in measured:
+        yield cue, values, 0.75, doubt
+        yield Cue(cue.name, *_two_levels(values, 0.999)), values, 0.4, doubt
 
 
 def _two_levels(values: NDArray[np.float32], cap: float) -> tuple[float, float]:

@@ -1,0 +1,19 @@
+"""Sampling turned and scaled squares. Points are complex numbers, column + 1j * row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from palmcore import _ext
+
+
+def window(
+    values: NDArray[np.float32], centre: complex, step: complex, size: int, taps: int = 1
+) -> NDArray[np.float32]:
+    """A square of `size` pixels whose columns are `step` apart; NaN beyond the frame.
+
+    Each pixel is the mean of `taps` by `taps` bilinear samples.
+    """
+    first = centre - step * (size - 1) * (0.5 + 0.5j)
+    out = np.empty((size, size), np.float32)
+    _ext.warp.sample(values, first.real, first.imag, step.real, step.imag, taps, out)
+    return out
