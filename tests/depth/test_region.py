@@ -70,6 +70,7 @@ def test_a_mesh_is_seen_from_the_palm_in_any_pose_and_unit(unit, cloud):
     vertices, faces = mesh_of(HAND[::2, ::2], 1.0)
     turn = np.linalg.qr(np.random.default_rng(unit).normal(size=(3, 3)))[0]
     vertices = vertices @ (turn * np.linalg.det(turn)) / unit + 5
+    vertices = np.r_[vertices, [[9e3, 0, 0]]]  # debris
     region = depth.find_region(Mesh(vertices, faces[:0] if cloud else faces))
     assert region.cupping() == pytest.approx(EXPECTED.cupping(), rel=0.25)
     assert likeness(region) > (0.4 if unit == 137 else 0.6)  # With no unit, its size is a guess.

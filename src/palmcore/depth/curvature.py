@@ -15,7 +15,7 @@ _BORDER = 6  # Two 7-tap filters reach this far.
 _SIDE = CROP_SHAPE[0]
 # Curvature favours fine detail and noise. More blur than this aligns palms more surely, but leaves
 # little besides the principal lines, and false matches then pass their nominal rate.
-_BLUR = 1.5
+_BLUR = 1.3
 _LEAST_SKEW = 0.2  # Lines give 0.4 or more, and noise about 0.
 
 

@@ -1,42 +1,25 @@
-"""Finding a hand anywhere in a depth map, and levelling its palm.
+"""The palm of a hand found in a depth map, levelled and resampled to the paper's pitch.
 
 Points of the map are complex numbers, column + 1j * row, as in `palmcore.image.hand`.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from palmcore.depth.levels import gradient_mask
+from palmcore.depth.segment import CLIFF, Floats, Found, bulge_of, segment
 from palmcore.depth.surface import PITCH_MM, DepthRegion
 from palmcore.errors import CaptureError
-from palmcore.image.hand import find_hand
 from palmcore.io.depth import REGION_SHAPE
 
-Floats = NDArray[np.floating[Any]]
-
 _COARSEST_PIXEL_MM = 0.8  # A crease is about 2 mm wide.
-_SEARCH_PIXEL_MM = 0.9
-_CLIFF = 3.0  # A steeper slope parts two things.
-_LEAST_AREA_MM2, _HOLE_MM2, _MOST_PARTS = 3000, 60, 6
-_HAND_DEPTH_MM = 120
 _SPAN_MM = (22, 90)  # between the outer valleys, from a small child's to beyond any adult's
 _BELOW_VALLEYS_MM = 38
-_PLAIN_FIT = 3
 _STEEPEST_DEGREES = 55
 _CAMERA_BLUR_MM = 2.0
-
-
-class Found(NamedTuple):
-    """A hand: its silhouette at every `step`-th pixel, and its outer valleys in the whole map."""
-
-    silhouette: NDArray[np.bool_]
-    step: int
-    left: complex
-    right: complex
 
 
 def region_of_map(
@@ -52,75 +35,11 @@ def region_of_map(
         )
     fine = fine and pixel_mm <= _COARSEST_PIXEL_MM
     if values is None:
-        values = "heights" if _bulge(depth, hand) > 0 else "distances"
+        values = "heights" if bulge_of(depth, hand) > 0 else "distances"
     surface, origin = _palm_surface(depth, hand, pixel_mm, fine)
     heights, places = _levelled(surface, hand.left - origin, hand.right - origin, pixel_mm)
     corners = places[[0, 0, -1, -1], [0, -1, -1, 0]] + origin
     return DepthRegion.of(heights, values, fine, np.stack([corners.imag, corners.real], axis=1))
-
-
-def segment(depth: NDArray[np.float32], pixel_mm: float) -> Found:
-    """Part the scene at its gaps and cliffs, and take the part that is most like a hand."""
-    step = max(1, min(round(_SEARCH_PIXEL_MM / pixel_mm), min(depth.shape) // 2))
-    pitch = step * pixel_mm
-    best, least = None, np.inf
-    for silhouette in _candidates(np.ascontiguousarray(depth[::step, ::step]), pitch):
-        hand = find_hand(ndimage.gaussian_filter(silhouette - np.float32(0.5), 0.8))
-        if hand.valleys and hand.misfit < least and _has_fingers(silhouette, *hand.valleys):
-            best = Found(silhouette, step, hand.valleys[0] * step, hand.valleys[1] * step)
-            least = hand.misfit
-        if least < _PLAIN_FIT:
-            break
-    if best is None:
-        raise CaptureError(
-            "no-hand",
-            "the scan shows no open hand: spread the fingers, hold the hand clear of other things, "
-            "and check pixel_mm and unit_mm",
-        )
-    return best
-
-
-def _candidates(depth: Floats, pitch: float) -> Iterator[NDArray[np.bool_]]:
-    """The large parts of a scene. Either end of a deep one may be a hand on an arm and a body."""
-    for part in _parts(gradient_mask(depth, _CLIFF * pitch, 0), pitch, _MOST_PARTS):
-        yield _without_holes(part, _HOLE_MM2 / pitch**2)
-        low, high = np.percentile(depth[part], [0.5, 99.5])
-        if high - low > _HAND_DEPTH_MM:
-            for end in (depth < low + _HAND_DEPTH_MM, depth > high - _HAND_DEPTH_MM):
-                for piece in _parts(part & end, pitch, 2):
-                    yield _without_holes(piece, _HOLE_MM2 / pitch**2)
-
-
-def _parts(mask: NDArray[np.bool_], pitch: float, most: int) -> Iterator[NDArray[np.bool_]]:
-    labels = ndimage.label(mask)[0]
-    areas = np.bincount(labels[mask]) * pitch**2
-    return (labels == part for part in np.argsort(-areas)[:most] if areas[part] > _LEAST_AREA_MM2)
-
-
-def _without_holes(mask: NDArray[np.bool_], largest: float) -> NDArray[np.bool_]:
-    gaps = ndimage.label(~mask)[0]
-    filled: NDArray[np.bool_] = mask | (np.bincount(gaps.ravel()) < largest)[gaps]
-    return filled
-
-
-def _has_fingers(silhouette: NDArray[np.bool_], left: complex, right: complex) -> bool:
-    """Whether lines beyond the valleys cross fingers. A body's ragged outline has notches too."""
-    lines = np.linspace(-1.2, 1.2, 100) - 1j * np.linspace(0.3, 0.7, 5)[:, None]
-    places = (left + right) / 2 + (right - left) * lines
-    seen = ndimage.map_coordinates(silhouette, [places.imag, places.real], order=0, mode="nearest")
-    return bool(np.median(np.diff(seen).sum(axis=1)) >= 5 and seen.mean() > 0.35)
-
-
-def _bulge(depth: Floats, hand: Found) -> float:
-    """Positive if the values are heights: fingers are round, and bulge toward the sensor."""
-    grid = np.where(hand.silhouette, depth[:: hand.step, :: hand.step], np.nan)
-    bulge = (
-        4 * grid[2:-2, 2:-2] - grid[:-4, 2:-2] - grid[4:, 2:-2] - grid[2:-2, :-4] - grid[2:-2, 4:]
-    )
-    rows, columns = np.nonzero(np.isfinite(bulge))
-    middle, span = (hand.left + hand.right) / 2, abs(hand.right - hand.left)
-    near = np.abs((columns + 1j * rows) * hand.step - middle) < 1.5 * span
-    return float(bulge[rows[near], columns[near]].clip(-3, 3).sum())
 
 
 def _palm_surface(
@@ -137,7 +56,7 @@ def _palm_surface(
     surface = np.where(inside, depth[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], np.nan)
     blur = (PITCH_MM / 3 if fine else _CAMERA_BLUR_MM) / pixel_mm
     if blur > 0.5:
-        known = gradient_mask(surface, max(_CLIFF * pixel_mm, 1), 0)
+        known = gradient_mask(surface, max(CLIFF * pixel_mm, 1), 0)
         weight = ndimage.gaussian_filter(known.astype(np.float32), blur)
         total = ndimage.gaussian_filter(np.where(known, surface, 0), blur)
         surface = total / np.where(weight > 0.5, weight, np.nan)

@@ -8,14 +8,15 @@ from scipy import ndimage
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from palmcore import _ext
-from palmcore.depth.locate import region_of_map, segment
+from palmcore.depth.locate import region_of_map
+from palmcore.depth.segment import segment
 from palmcore.depth.surface import PITCH_MM, DepthRegion
 from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.io.mesh import Mesh
 
 _UNITS_MM = (1.0, 10.0, 25.4, 1000.0)
 _USUAL_SPAN_MM = 45.0  # between the outer finger valleys
-_LONGEST_MM = 1200
+_LONGEST_MM, _ENOUGH_POINTS = 1200, 300_000
 _COARSEST_SPACING_MM = 1.25  # Vertices are sharper than a camera's pixels.
 
 
@@ -33,30 +34,37 @@ def region_of_mesh(mesh: Mesh, unit_mm: float | None) -> DepthRegion:
             regions.append(region_of_map(_render(seen, unit, PITCH_MM), PITCH_MM, "heights", fine))
         except CaptureError as error:
             refusal = error
-    if refusal and not regions:
+    if refusal and not any(region.cupping() > 0 for region in regions):
         raise refusal
     return replace(max(regions, key=DepthRegion.cupping), corners=None)
 
 
 def _laid_flat(mesh: Mesh) -> Mesh:
-    """The mesh turned so that z is its thinnest direction, without its non-finite vertices."""
+    """The mesh turned so that z is its thinnest direction, without stray vertices."""
     vertices, faces = np.asarray(mesh.vertices, np.float64), np.asarray(mesh.faces, np.int64)
     if vertices.shape[1:] != (3,) or (faces.size and faces.shape[1:] != (3,)):
         raise PalmcoreError(f"a mesh needs (n, 3) arrays, not {vertices.shape} and {faces.shape}")
     faces = faces.reshape(-1, 3)
     if (stray := faces[(faces < 0) | (faces >= len(vertices))]).size:
         raise PalmcoreError(f"a face uses vertex {stray[0]}, but there are {len(vertices)}")
-    finite = np.abs(vertices).max(axis=1) < 1e30
-    if not finite.all():
-        vertices, faces = (
-            vertices[finite],
-            (np.cumsum(finite) - 1)[faces[finite[faces].all(axis=1)]],
-        )
+    if not len(faces) and len(vertices) > _ENOUGH_POINTS:
+        vertices = np.random.default_rng(0).choice(vertices, _ENOUGH_POINTS, replace=False)
+    if not (kept := _near_the_rest(vertices)).all():
+        vertices, faces = vertices[kept], (np.cumsum(kept) - 1)[faces[kept[faces].all(axis=1)]]
     if len(vertices) < 200 or not np.ptp(vertices, axis=0).any():
         raise CaptureError("no-hand", f"the mesh's {len(vertices)} vertices cannot show a hand")
     centred = vertices - vertices.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
     return Mesh(centred @ (axes * np.linalg.det(axes)), np.ascontiguousarray(faces))
+
+
+def _near_the_rest(vertices: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """False for vertices that are not finite, and for debris far from the hand."""
+    kept: NDArray[np.bool_] = np.abs(vertices).max(axis=1) < 1e30
+    if kept.any():
+        distances = np.abs(vertices - np.median(vertices[kept][::7], axis=0)).max(axis=1)
+        kept &= distances <= 2 * np.percentile(distances[kept], 95)
+    return kept
 
 
 def _guess_unit(mesh: Mesh) -> float:
@@ -81,7 +89,7 @@ def _spacing(points: NDArray[np.float64], faces: NDArray[np.int64]) -> float:
 def _near_faces(points: NDArray[np.float64], spacing: float) -> NDArray[np.int64]:
     """Triangles that join the points of a cloud which are seen from above."""
     length = np.ptp(points, axis=0).max()
-    spacing = max(spacing, length / 600)
+    spacing = max(spacing, length / 400)
     highest_first = np.argsort(-points[:, 2])
     cells = ((points[highest_first, :2] - points[:, :2].min(axis=0)) / spacing * 2).astype(int)
     first = np.unique(cells @ (2048, 1), return_index=True)[1]

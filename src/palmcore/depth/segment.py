@@ -1,0 +1,97 @@
+"""Finding a hand anywhere in a depth map.
+
+Points of the map are complex numbers, column + 1j * row, as in `palmcore.image.hand`.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from palmcore.depth.levels import gradient_mask
+from palmcore.errors import CaptureError
+from palmcore.image.hand import find_hand
+
+Floats = NDArray[np.floating[Any]]
+
+CLIFF = 3.0  # A steeper slope parts two things.
+
+_SEARCH_PIXEL_MM = 0.9
+_LEAST_AREA_MM2, _HOLE_MM2, _MOST_PARTS = 3000, 60, 6
+_HAND_DEPTH_MM = 120
+_PLAIN_FIT = 3
+
+
+class Found(NamedTuple):
+    """A hand: its silhouette at every `step`-th pixel, and its outer valleys in the whole map."""
+
+    silhouette: NDArray[np.bool_]
+    step: int
+    left: complex
+    right: complex
+
+
+def segment(depth: NDArray[np.float32], pixel_mm: float) -> Found:
+    """Part the scene at its gaps and cliffs, and take the part that is most like a hand."""
+    step = max(1, min(round(_SEARCH_PIXEL_MM / pixel_mm), min(depth.shape) // 2))
+    pitch = step * pixel_mm
+    best, least = None, np.inf
+    for silhouette in _candidates(np.ascontiguousarray(depth[::step, ::step]), pitch):
+        hand = find_hand(ndimage.gaussian_filter(silhouette - np.float32(0.5), 0.8))
+        if hand.valleys and hand.misfit < least and _has_fingers(silhouette, *hand.valleys):
+            best = Found(silhouette, step, hand.valleys[0] * step, hand.valleys[1] * step)
+            least = hand.misfit
+        if least < _PLAIN_FIT:
+            break
+    if best is None:
+        raise CaptureError(
+            "no-hand",
+            "the scan shows no open hand: spread the fingers, hold the hand clear of other things, "
+            "and check pixel_mm and unit_mm",
+        )
+    return best
+
+
+def _candidates(depth: Floats, pitch: float) -> Iterator[NDArray[np.bool_]]:
+    """The large parts of a scene. Either end of a deep one may be a hand on an arm and a body."""
+    for part in _parts(gradient_mask(depth, CLIFF * pitch, 0), pitch, _MOST_PARTS):
+        yield _without_holes(part, _HOLE_MM2 / pitch**2)
+        low, high = np.percentile(depth[part], [0.5, 99.5])
+        if high - low > _HAND_DEPTH_MM:
+            for end in (depth < low + _HAND_DEPTH_MM, depth > high - _HAND_DEPTH_MM):
+                for piece in _parts(part & end, pitch, 2):
+                    yield _without_holes(piece, _HOLE_MM2 / pitch**2)
+
+
+def _parts(mask: NDArray[np.bool_], pitch: float, most: int) -> Iterator[NDArray[np.bool_]]:
+    labels = ndimage.label(mask)[0]
+    areas = np.bincount(labels[mask]) * pitch**2
+    return (labels == part for part in np.argsort(-areas)[:most] if areas[part] > _LEAST_AREA_MM2)
+
+
+def _without_holes(mask: NDArray[np.bool_], largest: float) -> NDArray[np.bool_]:
+    gaps = ndimage.label(~mask)[0]
+    filled: NDArray[np.bool_] = mask | (np.bincount(gaps.ravel()) < largest)[gaps]
+    return filled
+
+
+def _has_fingers(silhouette: NDArray[np.bool_], left: complex, right: complex) -> bool:
+    """Whether lines beyond the valleys cross fingers. A body's ragged outline has notches too."""
+    lines = np.linspace(-1.2, 1.2, 100) - 1j * np.linspace(0.3, 0.7, 5)[:, None]
+    places = (left + right) / 2 + (right - left) * lines
+    seen = ndimage.map_coordinates(silhouette, [places.imag, places.real], order=0, mode="nearest")
+    return bool(np.median(np.diff(seen).sum(axis=1)) >= 5 and seen.mean() > 0.35)
+
+
+def bulge_of(depth: Floats, hand: Found) -> float:
+    """Positive if the values are heights: fingers are round, and bulge toward the sensor."""
+    grid = np.where(hand.silhouette, depth[:: hand.step, :: hand.step], np.nan)
+    bulge = (
+        4 * grid[2:-2, 2:-2] - grid[:-4, 2:-2] - grid[4:, 2:-2] - grid[2:-2, :-4] - grid[2:-2, 4:]
+    )
+    rows, columns = np.nonzero(np.isfinite(bulge))
+    middle, span = (hand.left + hand.right) / 2, abs(hand.right - hand.left)
+    near = np.abs((columns + 1j * rows) * hand.step - middle) < 1.5 * span
+    return float(bulge[rows[near], columns[near]].clip(-3, 3).sum())
