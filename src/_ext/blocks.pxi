@@ -21,41 +21,45 @@ cdef enum:
 cdef struct Blocks:
     float[SHIFTS][64] support  # each block's agreement with its neighbours', at each shift
     float[64] best
+    float fit  # the root mean square of the best supports
     float overlap  # the share of the blocks that show lines in both palms
 
 
-cdef void correlate_blocks(
-    const uint8_t* probe, const int8_t* reference, float* products
+cdef inline void correlate_blocks(
+    const uint8_t* probe, const int8_t* reference, int reach, int pitch, float* products
 ) noexcept nogil:
-    """products[shift][block], with `probe` at the canvas cell under the reference's first."""
-    cdef int32_t[SHIFTS][128] halves
+    """products[shift][block], from every `pitch`-th row. `probe` lies under the first cell."""
+    cdef int32_t[SHIFTS][16] halves
     cdef vec[8] rows
     cdef vec total, ones = vec_splat16(1)
     cdef const uint8_t* under
-    cdef int band, chunk, row, down, across, n
+    cdef int window = 2 * reach + 1, band, chunk, row, down, across, shift, n
     for band in range(8):
         for chunk in range(64 // VEC_BYTES):
-            for row in range(8):
-                rows[row] = vec_load(reference + 64 * (8 * band + row) + chunk * VEC_BYTES)
-            for down in range(WINDOW):
-                under = probe + (8 * band + down - REACH) * CANVAS + chunk * VEC_BYTES - REACH
-                for across in range(WINDOW):
-                    total = vec_dot8(vec_load(under + across), rows[0])
-                    for row in range(1, 8):
+            for row in range(8 // pitch):
+                rows[row] = vec_load(reference + 64 * (8 * band + pitch * row) + chunk * VEC_BYTES)
+            for down in range(window):
+                under = probe + (8 * band + down - reach) * CANVAS + chunk * VEC_BYTES - reach
+                for across in range(window):
+                    total = vec_splat16(0)
+                    for row in range(8 // pitch):
                         total = vec_add16(
-                            total, vec_dot8(vec_load(under + row * CANVAS + across), rows[row])
+                            total,
+                            vec_dot8(vec_load(under + pitch * row * CANVAS + across), rows[row]),
                         )
                     vec_store(
-                        &halves[down * WINDOW + across][16 * band + chunk * VEC_BYTES // 4],
+                        &halves[down * window + across][chunk * VEC_BYTES // 4],
                         vec_dot16(total, ones),
                     )
-    for n in range(SHIFTS * 64):
-        products[n] = (<int32_t*>halves)[2 * n] + (<int32_t*>halves)[2 * n + 1]
+        for shift in range(window * window):
+            for n in range(8):
+                products[64 * shift + 8 * band + n] = (
+                    halves[shift][2 * n] + halves[shift][2 * n + 1]
+                )
 
 
-cdef float match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* out) noexcept nogil:
-    """The root mean square of the blocks' best supports."""
-    cdef float[SHIFTS][64] products
+cdef inline void weigh_blocks(int shifts, float floor, Blocks* blocks) noexcept nogil:
+    """Turn the blocks' products into supports. A variance well under `floor` counts for little."""
     cdef float[64] mean
     cdef float[64] gain
     cdef float[64] best
@@ -63,51 +67,71 @@ cdef float match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* o
     cdef float[64] has_right
     cdef float[80] own
     cdef float[SHIFTS * 64 + 2] column
-    cdef float value, total = 0, overlap = 0, two = 2  # a literal would widen to double
+    cdef float value, share = 1.0 / shifts, two = 2  # a literal would widen to double
     cdef int shift, block
-    correlate_blocks(probe, reference, &products[0][0])
 
     # A block counts by how far one shift stands out from its others, so that a strong crease,
     # which fits many palms and fits all along itself, is worth no more than fine wrinkles.
     for block in range(64):
         mean[block] = gain[block] = best[block] = 0
         has_left[block], has_right[block] = block & 7 != 0, block & 7 != 7
-    for shift in range(SHIFTS):
+    for shift in range(shifts):
         for block in range(64):
-            mean[block] += products[shift][block]
-    for block in range(64):
-        mean[block] /= <float>SHIFTS
-    for shift in range(SHIFTS):
+            mean[block] += blocks.support[shift][block] * share
+    for shift in range(shifts):
         for block in range(64):
-            value = products[shift][block] - mean[block]
+            value = blocks.support[shift][block] - mean[block]
             gain[block] += value * value
     for block in range(64):
-        value = gain[block] / SHIFTS
-        gain[block] = <float>1 / sqrtf(value + <float>2.2e5)
+        value = gain[block] * share
+        gain[block] = <float>1 / sqrtf(value + floor)
         mean[block] *= gain[block]
         own[block] = value * gain[block] * gain[block]
-    for block in range(64):
-        overlap += own[block]
+    blocks.overlap = mean_of_blocks(own)
 
+    # Each block adds its neighbours' figures, weighted 1, 2, 1 down and then across.
     for block in range(80):
         own[block] = 0
-    column[0] = column[SHIFTS * 64 + 1] = 0
-    for shift in range(SHIFTS):
+    column[0] = column[shifts * 64 + 1] = 0
+    for shift in range(shifts):
         for block in range(64):
-            own[8 + block] = products[shift][block] * gain[block] - mean[block]
+            own[8 + block] = blocks.support[shift][block] * gain[block] - mean[block]
         for block in range(64):
             column[1 + 64 * shift + block] = own[block] + own[block + 16] + two * own[block + 8]
-    for shift in range(SHIFTS):
+    for shift in range(shifts):
         for block in range(64):
             value = (
                 has_left[block] * column[64 * shift + block]
                 + has_right[block] * column[64 * shift + block + 2]
                 + two * column[64 * shift + block + 1]
             )
-            out.support[shift][block] = value
+            blocks.support[shift][block] = value
             best[block] = value if value > best[block] else best[block]
     for block in range(64):
-        out.best[block] = best[block] / 16
-        total += out.best[block] * out.best[block]
-    out.overlap = overlap / 64
-    return sqrtf(total / 64)
+        blocks.best[block] = best[block] / <float>16
+        own[block] = blocks.best[block] * blocks.best[block]
+    blocks.fit = sqrtf(mean_of_blocks(own))
+
+
+cdef inline float mean_of_blocks(float* values) noexcept nogil:
+    """Overwrites the values. Sums in a fixed order, so that every level rounds alike."""
+    cdef int n
+    for n in range(8):
+        values[n] += (
+            (values[n + 8] + values[n + 16]) + (values[n + 24] + values[n + 32])
+            + (values[n + 40] + values[n + 48]) + values[n + 56]
+        )
+    for n in range(1, 8):
+        values[0] += values[n]
+    return values[0] / 64
+
+
+cdef void screen_blocks(const uint8_t* probe, const int8_t* reference, Blocks* out) noexcept nogil:
+    """A quarter of the work of `match_blocks`: half the rows and half the reach."""
+    correlate_blocks(probe, reference, REACH // 2, 2, &out.support[0][0])
+    weigh_blocks((REACH + 1) * (REACH + 1), 6e4, out)
+
+
+cdef void match_blocks(const uint8_t* probe, const int8_t* reference, Blocks* out) noexcept nogil:
+    correlate_blocks(probe, reference, REACH, 1, &out.support[0][0])
+    weigh_blocks(SHIFTS, 2.2e5, out)

@@ -22,8 +22,6 @@ cdef struct Match:
     int pose
     int down
     int across
-    float fit
-    float overlap
 
 
 cdef struct Alignment:
@@ -31,6 +29,10 @@ cdef struct Alignment:
     int pose
     Plane* middle
     Plane* spare
+
+
+cdef inline const Measures* measures_of(const uint8_t* record) noexcept nogil:
+    return <const Measures*>(record + MEASURES)
 
 
 cdef inline void try_pose(
@@ -42,7 +44,7 @@ cdef inline void try_pose(
 
 
 cdef inline void try_neighbours(
-    Probe* probe, const WidePhases* reference, bint* tried, Alignment* best
+    Probe* probe, const WidePhases* reference, uint8_t* tried, Alignment* best
 ) noexcept nogil:
     """Try the poses one step of turn or of scale from the best."""
     cdef int turn = best.pose // SCALES, scale = best.pose % SCALES, n, pose
@@ -55,41 +57,61 @@ cdef inline void try_neighbours(
             try_pose(probe, pose, reference, best)
 
 
-cdef bint compare_one(
-    Probe* probe, const uint8_t* record, Match* out, Blocks* blocks
-) noexcept nogil:
-    """Compare with one reference. False if memory ran out."""
+cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexcept nogil:
+    """Find the pose and, if it passes the gate, the shift. Gives the coarse evidence."""
     cdef WidePhases reference
     cdef Plane[2] middles
-    cdef int8_t[64 * 64] code
-    cdef bint[POSES] tried
+    cdef uint8_t[POSES] tried
     cdef Alignment best = Alignment(-1, UPRIGHT, &middles[0], &middles[1])
-    cdef int centre = UPRIGHT, down, across
-    cdef const uint8_t* canvas
+    cdef int centre = -1, offset
+    cdef double evidence, scale = coarse_evidence(
+        1.0 / PEAK_UNIT, measures_of(probe.record), measures_of(record)
+    )
     memset(tried, 0, sizeof(tried))
     widen_reference(record + CODE_BYTES, &reference)
     tried[UPRIGHT] = True
     try_pose(probe, UPRIGHT, &reference, &best)
-    try_neighbours(probe, &reference, tried, &best)
-    while best.pose != centre and best.peak >= PROMISING * PEAK_UNIT:
+    while best.pose != centre:
         centre = best.pose
         try_neighbours(probe, &reference, tried, &best)
-    out.peak = best.peak / <float>PEAK_UNIT
-    out.aligned = out.peak >= GATE
-    if not out.aligned:
-        out.score = coarse_score(out.peak)
-        return True
+        evidence = best.peak * scale
+        if evidence < COARSE_GATE:
+            break
+        for offset in range(0, CODE_BYTES + 64, 64):
+            vec_prefetch(record + offset)
+    out.peak, out.pose = best.peak / <float>PEAK_UNIT, best.pose
+    if evidence >= COARSE_GATE:
+        locate_peak(best.middle, best.peak, &out.down, &out.across)
+    return evidence
 
-    for down in range(0, CODE_BYTES, 64):
-        vec_prefetch(record + down)
-    locate_peak(best.middle, best.peak, &down, &across)
-    canvas = pose_canvas(probe, best.pose)
-    if canvas == NULL:
-        return False
-    unpack(record, code)
-    out.fit = match_blocks(canvas + down * CANVAS + across, code, blocks)
-    out.pose, out.down, out.across, out.overlap = best.pose, down, across, blocks.overlap
-    out.score = fine_score(out.fit, out.overlap, probe.record + MEASURES, record + MEASURES)
+
+cdef bint compare_one(
+    Probe* probe, const uint8_t* record, Match* out, Blocks* blocks
+) noexcept nogil:
+    """Compare with one reference. False if memory ran out."""
+    cdef const Measures* ours = measures_of(probe.record)
+    cdef const Measures* theirs = measures_of(record)
+    cdef int8_t[64 * 64] code
+    cdef const uint8_t* canvas
+    cdef double evidence = align(probe, record, out), score
+    out.aligned = False
+    if evidence < COARSE_GATE:
+        score = coarse_score(evidence)
+    else:
+        canvas = pose_canvas(probe, out.pose)
+        if canvas == NULL:
+            return False
+        canvas += out.down * CANVAS + out.across
+        unpack(record, code)
+        screen_blocks(canvas, code, blocks)
+        evidence = screen_evidence(blocks.fit, blocks.overlap, evidence)
+        if evidence < SCREEN_GATE:
+            score = screen_score(evidence)
+        else:
+            match_blocks(canvas, code, blocks)
+            out.aligned = True
+            score = fine_score(blocks.fit, ours, theirs)
+    out.score = less_pattern(score, ours, theirs)
     return True
 
 
@@ -147,7 +169,7 @@ def explain(
     """How a pair was scored. For an aligned pair, fills in each block's move and support."""
     cdef Probe* probe = new_probe(record)
     cdef Blocks blocks
-    cdef Match found = Match(0, 0, False, UPRIGHT, 0, 0, 0, 0)
+    cdef Match found = Match(0, 0, False, UPRIGHT, 0, 0)
     cdef int block, shift
     cdef bint done = probe != NULL and compare_one(probe, reference, &found, &blocks)
     free_probe(probe)
@@ -166,8 +188,8 @@ def explain(
         "turn": pose_turn(found.pose),
         "scale": pose_scale(found.pose),
         "shift": (2 * found.across, 2 * found.down),
-        "fit": found.fit,
-        "overlap": found.overlap,
+        "fit": blocks.fit if found.aligned else 0.0,
+        "overlap": blocks.overlap if found.aligned else 0.0,
     }
 
 

@@ -2,10 +2,11 @@
 
 from libc.math cimport fabsf
 from libc.stdint cimport int8_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef enum:
     INVALID = -8
+    WIDEST = 8
 
 
 cdef void halve(const float* crop, float* cells) noexcept nogil:
@@ -54,34 +55,67 @@ cdef void blur(const float* cells, float far, float near, float* out) noexcept n
             )
 
 
-cdef void find_valid(const uint8_t* mask, uint8_t* valid) noexcept nogil:
-    """True for the cells at least three cells from a masked pixel and one from the edge."""
-    cdef uint8_t[68][68] whole
-    cdef uint8_t[68] column
-    cdef const uint8_t* pixel
-    cdef int y, x
-    memset(whole, 1, sizeof(whole))
+cdef inline void erode(uint8_t* cells, int radius) noexcept nogil:
+    """Keep only the cells whose whole square of this radius is set."""
+    cdef uint8_t[64 + 2 * WIDEST][64 + 2 * WIDEST] padded
+    cdef uint8_t[64 + 2 * WIDEST] column
+    cdef int y, x, step
+    memset(padded, 1, sizeof(padded))
     for y in range(64):
-        pixel = mask + 256 * y
+        memcpy(&padded[y + radius][radius], cells + 64 * y, 64)
+    for y in range(64):
+        memset(column, 1, sizeof(column))
+        for step in range(2 * radius + 1):
+            for x in range(64 + 2 * WIDEST):
+                column[x] &= padded[y + step][x]
+        for step in range(2 * radius + 1):
+            for x in range(64):
+                cells[64 * y + x] &= column[x + step]
+
+
+cdef void find_valid(
+    const float* crop, const uint8_t* mask, float darkest, float lightest, uint8_t* valid
+) noexcept nogil:
+    """The cells whose filters reach no masked pixel, no flat fill, and not the crop's edge.
+
+    The rim of a fill or of glare would be a strong line, and the same one on every palm.
+    """
+    cdef uint8_t[64 * 64] flat
+    cdef uint8_t[64 * 64] fill
+    cdef const uint8_t* shown
+    cdef const float* pixel
+    cdef int y, x
+    for y in range(64):
+        shown, pixel = mask + 256 * y, crop + 256 * y
         for x in range(64):
-            whole[y + 2][x + 2] = (
-                pixel[2 * x] & pixel[2 * x + 1] & pixel[2 * x + 128] & pixel[2 * x + 129]
-            )
-    memset(valid, 0, 64 * 64)
-    for y in range(1, 63):
-        for x in range(68):
-            column[x] = (
-                whole[y][x] & whole[y + 1][x] & whole[y + 2][x] & whole[y + 3][x] & whole[y + 4][x]
-            )
-        for x in range(1, 63):
             valid[64 * y + x] = (
-                column[x] & column[x + 1] & column[x + 2] & column[x + 3] & column[x + 4]
+                shown[2 * x] & shown[2 * x + 1] & shown[2 * x + 128] & shown[2 * x + 129]
             )
+            flat[64 * y + x] = (
+                (pixel[2 * x] == pixel[2 * x + 1]) & (pixel[2 * x] == pixel[2 * x + 128])
+                & (pixel[2 * x] == pixel[2 * x + 129])
+            )
+            fill[64 * y + x] = (pixel[2 * x] <= darkest) | (pixel[2 * x] >= lightest)
+    erode(valid, 2)
+    # A faint image has flat patches too, so one of a middle grey must be larger to be a fill.
+    for x in range(64 * 64):
+        fill[x] &= flat[x]
+    erode(fill, 1)
+    erode(flat, 7)
+    for x in range(64 * 64):
+        flat[x] ^= 1
+    erode(flat, 6)
+    for x in range(64 * 64):
+        fill[x] = flat[x] & (fill[x] ^ 1)
+    erode(fill, 4)
+    for y in range(64):
+        for x in range(64):
+            valid[64 * y + x] &= fill[64 * y + x] & (0 < x < 63) & (0 < y < 63)
 
 
 def encode(
-    const float[:, ::1] crop, const uint8_t[:, ::1] mask, int8_t[:, ::1] code,
-    float[:, ::1] contrast,
+    const float[:, ::1] crop, const uint8_t[:, ::1] mask, float darkest, float lightest,
+    int8_t[:, ::1] code, float[:, ::1] contrast,
 ):
     """Code a 128 by 128 crop as 64 by 64 levels from -7 to 7, with -8 where it is not valid.
 
@@ -96,7 +130,7 @@ def encode(
     cdef float level
     cdef int n
     with nogil:
-        find_valid(&mask[0, 0], valid)
+        find_valid(&crop[0, 0], &mask[0, 0], darkest, lightest, valid)
         halve(&crop[0, 0], lines)
         blur(lines, 1.0 / 32, 1.0 / 4, surround)
         for n in range(64 * 64):

@@ -17,6 +17,8 @@ class Measures(NamedTuple):
         blurred or patterned one.
     structure : float
         The share of the code's power at wavelengths over 10 pixels. Noise has under 0.12.
+    pattern : float
+        About the share of the code's power that was stripes or another regular pattern.
     contrast : float
         The typical line strength, as a share of the brightness.
     """
@@ -24,6 +26,7 @@ class Measures(NamedTuple):
     coverage: float
     redundancy: float
     structure: float
+    pattern: float
     contrast: float
 
     def to_bytes(self) -> bytes:
@@ -31,13 +34,21 @@ class Measures(NamedTuple):
             255 * self.coverage,
             32 * math.log2(max(self.redundancy, 1)),
             255 * self.structure,
+            255 * self.pattern,
             16 * math.log2(max(self.contrast * 2**16, 1)),
         )
         return bytes(min(round(level), 255) for level in levels)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Measures":
-        return cls(data[0] / 255, 2 ** (data[1] / 32), data[2] / 255, 2 ** (data[3] / 16 - 16))
+        coverage, redundancy, structure, pattern, contrast = data
+        return cls(
+            coverage / 255,
+            2 ** (redundancy / 32),
+            structure / 255,
+            pattern / 255,
+            2 ** (contrast / 16 - 16),
+        )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ _KINDS: tuple[Kind, ...] = ("image", "depth")
 _HEADER = struct.Struct("<4sHHBBBH")
 _CODE_BYTES = 2048
 _MEASURES_AT = _CODE_BYTES + 256
-_RECORD_BYTES = _MEASURES_AT + 4
+_RECORD_BYTES = _MEASURES_AT + len(Measures._fields)
 # The CRC-32 of any bytes followed by their own CRC-32.
 _CRC_RESIDUE = 0x2144DF1C
 

@@ -20,10 +20,9 @@ _LEAST_STRUCTURE = 0.13
 _CEILING, _STRONG = 4, 150
 _NEGLIGIBLE, _LEAST_KEPT = 0.02, 0.35
 
-_FREQUENCY = np.hypot(np.fft.fftfreq(64)[:, None], np.fft.rfftfreq(64))
-# The half-plane spectrum stands for each frequency twice, but for its first and last columns.
-_COPIES = np.broadcast_to(np.r_[1, [2] * 31, 1], _FREQUENCY.shape).astype(np.float32)
-_COARSE = _COPIES * (_FREQUENCY < 0.2)
+# Each frequency of the half-plane spectrum: its cycles across the code, and how many it stands for.
+_RING = np.rint(64 * np.hypot(np.fft.fftfreq(64)[:, None], np.fft.rfftfreq(64))).astype(int).ravel()
+_COPIES = np.array([1, *[2] * 31, 1], np.float32)
 
 
 class LineCode(NamedTuple):
@@ -52,10 +51,11 @@ def line_code(crop: ArrayLike, mask: ArrayLike | None = None) -> LineCode:
     valid = np.ones(pixels.shape, bool) if mask is None else np.ascontiguousarray(mask, bool)
     if not pixels.shape == valid.shape == (128, 128):
         raise PalmcoreError(f"crop and mask must be 128×128, not {pixels.shape} and {valid.shape}")
-    if not np.abs(pixels).max() < 1e30:
+    darkest, lightest = float(pixels.min()), float(pixels.max())
+    if not -1e30 < darkest <= lightest < 1e30:
         raise CaptureError("not-finite", "the crop holds NaN or infinity; replace those values")
     levels, contrast = np.empty((64, 64), np.int8), np.empty((64, 64), np.float32)
-    _ext.linecode.encode(pixels, valid.view(np.uint8), levels, contrast)
+    _ext.linecode.encode(pixels, valid.view(np.uint8), darkest, lightest, levels, contrast)
     valid = levels != INVALID
     strengths = np.sort(contrast[valid])
     if len(strengths) < _LEAST_COVERAGE * levels.size:
@@ -64,12 +64,16 @@ def line_code(crop: ArrayLike, mask: ArrayLike | None = None) -> LineCode:
             f"only {valid.mean():.0%} of the palm region shows any lines; "
             "show the whole palm, and avoid glare and darkness",
         )
-    levels, power = _without_stripes(levels, valid)
-    total = float((power * _COPIES).sum())
+    levels, power, removed = _without_stripes(levels, valid)
+    by_wavelength = np.bincount(_RING, (power * _COPIES).ravel())
+    total = float(by_wavelength.sum())
+    # Curved stripes point every way, but still share one wavelength.
+    curved = (by_wavelength[3:-3] - (by_wavelength[:-6] + by_wavelength[6:]) / 2).max() / total
     measures = Measures(
         coverage=len(strengths) / levels.size,
         redundancy=len(strengths) * float((power * power * _COPIES).sum()) / total**2 / 2,
-        structure=float((power * _COARSE).sum()) / total,
+        structure=float(by_wavelength[:13].sum()) / total,
+        pattern=removed + 9 * max(float(curved) - 0.033, 0),
         contrast=float(strengths[len(strengths) // 2]),
     )
     if measures.redundancy > _MOST_REDUNDANCY:
@@ -83,8 +87,8 @@ def line_code(crop: ArrayLike, mask: ArrayLike | None = None) -> LineCode:
 
 def _without_stripes(
     levels: NDArray[np.int8], valid: NDArray[np.bool_]
-) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """The code without its sharp spectral peaks, and its power spectrum.
+) -> tuple[NDArray[np.int8], NDArray[np.float32], float]:
+    """The code without its sharp spectral peaks, its power spectrum, and the share removed.
 
     Sensor interference, flicker and JPEG blocks hide faint lines, and are alike on every palm.
     """
@@ -93,13 +97,15 @@ def _without_stripes(
     total = float(power.sum())
     ceiling = _CEILING * float(np.partition(power, -_STRONG, axis=None)[-_STRONG])
     if float(np.maximum(power - ceiling, 0).sum()) < _NEGLIGIBLE * total:
-        return levels, power
+        return levels, power, 0.0
     gain = np.minimum(ceiling / (power + 1e-3), 1)
     kept = power * gain * gain
     if not kept.sum() > _LEAST_KEPT * total:
         raise _patterned()
     cleaned = np.fft.irfft2(spectrum * gain) * (total / kept.sum()) ** 0.5
-    return np.where(valid, np.rint(cleaned).clip(-7, 7), INVALID).astype(np.int8), kept
+    levels = np.where(valid, np.rint(cleaned).clip(-7, 7), INVALID).astype(np.int8)
+    # A blurred palm loses some of its longest waves here, which are no pattern.
+    return levels, kept, float((power - kept).ravel()[_RING > 8].sum()) / total
 
 
 def _patterned() -> CaptureError:

@@ -42,7 +42,8 @@ class Explanation:
     peak : float
         The coarse alignment's height, in standard deviations of chance.
     aligned : bool
-        Whether the peak was high enough to go on. If not, the figures below are neutral.
+        Whether the pair was promising enough for its blocks to be matched. If not, `moves`,
+        `supports`, `fit` and `overlap` are zero.
     turn, scale, shift
         A point p of the reference, from the crop's centre, lies in the probe at p + shift + its
         block's move, turned clockwise by `turn` degrees and multiplied by `scale`.
