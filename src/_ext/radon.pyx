@@ -9,21 +9,13 @@ from libc.math cimport M_PI, cos, fabs, remquo, sin
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
+from vector cimport float8, float8_add, float8_scale
+
 cdef enum:
     RUN = 112  # samples whose positions are worked out together
     LINES = 4  # neighbouring lines summed together, since they read the same pixels
 
-cdef extern from * nogil:
-    """
-    typedef float lanes8 __attribute__((vector_size(32), aligned(4)));
-    typedef struct { lanes8 lane; } float8;
-    static inline float8 add8(float8 a, float8 b) { return (float8){a.lane + b.lane}; }
-    static inline float8 scale8(float8 a, float by) { return (float8){a.lane * by}; }
-    """
-    ctypedef struct Pixel "float8":
-        float lane[8]  # four quarter turns, then the same mirrored
-    Pixel add8(Pixel a, Pixel b)
-    Pixel scale8(Pixel a, float by)
+ctypedef float8 Pixel  # its lanes are four quarter turns, then the same mirrored
 
 cdef struct Copies:
     Pixel* pixels  # the half plane x >= 0 about the centre
@@ -86,10 +78,13 @@ cdef inline void locate(Copies copies, float x, float y, Taps* taps, int i) noex
 cdef inline Pixel sample(Copies copies, const Taps* taps, int i) noexcept nogil:
     cdef const Pixel* above = <const Pixel*>(<const char*>copies.pixels + taps.offset[i])
     cdef const Pixel* below = above + copies.width
-    return add8(
-        add8(scale8(above[0], taps.weights[0][i]), scale8(above[1], taps.weights[1][i])),
-        add8(scale8(below[0], taps.weights[2][i]), scale8(below[1], taps.weights[3][i])),
+    cdef Pixel top = float8_add(
+        float8_scale(above[0], taps.weights[0][i]), float8_scale(above[1], taps.weights[1][i])
     )
+    cdef Pixel bottom = float8_add(
+        float8_scale(below[0], taps.weights[2][i]), float8_scale(below[1], taps.weights[3][i])
+    )
+    return float8_add(top, bottom)
 
 
 cdef void add_lines(
@@ -119,7 +114,7 @@ cdef void add_lines(
             column = by_a[start + i]
             for line in range(LINES):
                 value = sample(copies, &taps, i * LINES + line)
-                column, totals[line] = add8(column, value), add8(totals[line], value)
+                column, totals[line] = float8_add(column, value), float8_add(totals[line], value)
             by_a[start + i] = column
         start += count
     for line in range(LINES):

@@ -172,3 +172,8 @@ PRIMITIVE plane plane_or(plane a, plane b) { return a | b; }
 PRIMITIVE plane plane_xor(plane a, plane b) { return a ^ b; }
 PRIMITIVE plane plane_left32(plane a, int bits) { return a << bits; }
 PRIMITIVE plane plane_right32(plane a, int bits) { return a >> bits; }
+
+/* Eight floats at every level, for work that has exactly eight lanes. */
+typedef struct { float lane __attribute__((vector_size(32), aligned(4))); } float8;
+PRIMITIVE float8 float8_add(float8 a, float8 b) { return (float8){a.lane + b.lane}; }
+PRIMITIVE float8 float8_scale(float8 a, float by) { return (float8){a.lane * by}; }

@@ -65,3 +65,9 @@ cdef extern from "vector.h" nogil:
     plane plane_xor(plane a, plane b)
     plane plane_left32(plane a, int bits)
     plane plane_right32(plane a, int bits)
+
+    ctypedef struct float8:
+        float lane[8]
+
+    float8 float8_add(float8 a, float8 b)
+    float8 float8_scale(float8 a, float by)
