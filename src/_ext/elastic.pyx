@@ -1,6 +1,7 @@
 """The elastic comparison: a coarse alignment for every pair, and blocks for those that align."""
 
-from libc.stdint cimport int8_t, uint8_t
+from libc.stdint cimport int8_t, uint8_t, uint16_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from vector cimport vec_prefetch
@@ -10,6 +11,7 @@ include "coarse.pxi"
 include "blocks.pxi"
 include "probe.pxi"
 include "score.pxi"
+include "shortlist.pxi"
 
 cdef enum:
     MEASURES = CODE_BYTES + 256  # where a band's record has its measures, after the phases
@@ -191,6 +193,36 @@ def explain(
         "fit": blocks.fit if found.aligned else 0.0,
         "overlap": blocks.overlap if found.aligned else 0.0,
     }
+
+
+def write_sketches(
+    const uint8_t[:, ::1] references, Py_ssize_t offset, Py_ssize_t start, Py_ssize_t end,
+    uint8_t[:, :, ::1] sketches,
+):
+    """Fill in sketches[row // 128, :, row % 128] from the band records at `offset` in some rows."""
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(start, end):
+            write_sketch(
+                &references[row, offset + CODE_BYTES], &sketches[row // GROUP, 0, row % GROUP], GROUP
+            )
+
+
+def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t[::1] ranks):
+    """Add to each row's rank its sketch's agreement with a band record, from 0 to 224."""
+    cdef Probe* probe = new_probe(record)
+    cdef Tables* tables = <Tables*>malloc(sizeof(Tables))
+    cdef Py_ssize_t group
+    try:
+        if probe == NULL or tables == NULL:
+            raise MemoryError
+        with nogil:
+            make_tables(probe, tables)
+            for group in range(ranks.shape[0] // GROUP):
+                add_group_ranks(tables, &sketches[group, 0, 0], &ranks[group * GROUP])
+    finally:
+        free(tables)
+        free_probe(probe)
 
 
 def phases(const uint8_t* code):

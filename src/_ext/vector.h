@@ -101,6 +101,7 @@ PRIMITIVE uint8x16_t neon_lookup_wrapped(uint8x16_t table, uint8x16_t index) {
 }
 #endif
 
+BINARY(vec_max8, max_epu8, vmaxq_u8, uint8x16_t)
 BINARY(vec_max16, max_epi16, vmaxq_s16, int16x8_t)
 /* The rounded a * b / 32768 of signed 16-bit lanes. */
 BINARY(vec_scale16, mulhrs_epi16, vqrdmulhq_s16, int16x8_t)

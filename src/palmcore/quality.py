@@ -53,13 +53,25 @@ class Measures(NamedTuple):
 
 @dataclass(frozen=True)
 class Quality:
-    """A figure from 0 to 100, and what lowers it, worst first."""
+    """A figure from 0 to 100 that falls as false rejections get likelier, and why, worst first.
+
+    The reasons are "partly hidden", "faint", "blurred", "noisy", "patterned" and "shape only".
+    """
 
     value: float
     reasons: tuple[str, ...]
 
 
 def rate(measures: Measures) -> Quality:
-    factors = {"partly hidden": min(measures.coverage / 0.9, 1)}
+    """Each factor is roughly the share of a mated score that is left by that fault alone."""
+    coverage, redundancy, structure, pattern, contrast = measures
+    factors = {
+        "partly hidden": coverage / 0.9,
+        "faint": 1.1 * contrast / (contrast + 0.0008),
+        "blurred": 1.9 - 0.35 * redundancy / max(coverage, 0.25),
+        "noisy": (structure - 0.08) / 0.14,
+        "patterned": 1.02 - pattern / 2,
+    }
+    factors = {name: min(max(factor, 0.1), 1) for name, factor in factors.items()}
     reasons = sorted((name for name in factors if factors[name] < 0.8), key=factors.__getitem__)
     return Quality(round(100 * math.prod(factors.values()), 1), tuple(reasons))

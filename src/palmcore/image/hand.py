@@ -90,7 +90,7 @@ def find_hand(silhouette: NDArray[Any]) -> Hand:
     return Hand(outline, notches.tip, (first, second), width, total)
 
 
-def _excess(value: NDArray[Any], low: float, high: float, tolerance: float) -> NDArray[Any]:
+def _excess(value: Any, low: float, high: float, tolerance: float) -> Any:
     """The squared number of tolerances by which a value lies outside its usual range."""
     beyond: NDArray[Any] = np.maximum(np.maximum(low - value, value - high), 0) / tolerance
     return beyond * beyond

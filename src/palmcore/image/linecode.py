@@ -87,7 +87,7 @@ def line_code(crop: ArrayLike, mask: ArrayLike | None = None) -> LineCode:
 
 def _without_stripes(
     levels: NDArray[np.int8], valid: NDArray[np.bool_]
-) -> tuple[NDArray[np.int8], NDArray[np.float32], float]:
+) -> tuple[NDArray[np.int8], NDArray[np.floating], float]:
     """The code without its sharp spectral peaks, its power spectrum, and the share removed.
 
     Sensor interference, flicker and JPEG blocks hide faint lines, and are alike on every palm.

@@ -1,10 +1,12 @@
 """Features to scores."""
 
+from palmcore.matching.calibration import Calibration
 from palmcore.matching.dice import DiceIndex, shifted_dice, star_shifts
 from palmcore.matching.pairs import Explanation, compare, explain
 from palmcore.matching.references import References, compare_all
 
 __all__ = [
+    "Calibration",
     "DiceIndex",
     "Explanation",
     "References",

@@ -6,54 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from palmcore import _ext
 from palmcore._parallel import count_workers, ordered_map
 from palmcore.errors import PalmcoreError
-from palmcore.matching.pairs import layout_of, shape_of, shared_bands
-from palmcore.matching.shape import shape_scores
-from palmcore.template import SHAPE_BYTES, Layout, Template, read_layout
+from palmcore.matching.pairs import layout_of, shared_bands
+from palmcore.matching.shelf import SHELF_ROWS, Shelf, grown
+from palmcore.template import Layout, Template, read_layout
 
-# Few enough that growing one is quick and that a search stays interruptible, and enough that
-# preparing the probe for each costs little.
-_SHELF_ROWS = 16384
 # About a millisecond's work, below which a thread costs more than it saves.
 _LEAST_TASK = 1000
-
-
-class _Shelf:
-    """The bytes of templates that have one layout, a row each."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.count = 0
-        self.data = np.empty((0, layout.size), np.uint8)
-        self.rows = np.empty(0, np.intp)
-
-    def append(self, templates: list[bytes], rows: list[int]) -> None:
-        start, end = self.count, self.count + len(rows)
-        if end > len(self.rows):
-            room = min(max(end, 2 * start), _SHELF_ROWS)
-            self.data, self.rows = _grown(self.data, room), _grown(self.rows, room)
-        self.data[start:end].reshape(-1)[:] = np.frombuffer(b"".join(templates), np.uint8)
-        self.rows[start:end] = rows
-        self.count = end
-
-    def scores(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
-        bands = shared_bands(probe._layout, self.layout)
-        if not bands:
-            shapes = self.data[slots, (start := self.layout.shape or 0) : start + SHAPE_BYTES]
-            return shape_scores(shape_of(probe), shapes.view(np.int8))
-        total = np.zeros(len(slots))
-        for band in bands:
-            offset = self.layout.bands[band]
-            _ext.elastic.add_scores(probe._record(band), self.data, offset, slots, total)
-        return total / len(bands)
-
-
-def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    grown = np.zeros((length, *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
-    return grown
 
 
 class References:
@@ -63,8 +23,8 @@ class References:
     """
 
     def __init__(self, templates: Iterable[Template | bytes] = ()) -> None:
-        self._shelves: list[_Shelf] = []
-        self._open_shelves: dict[bytes, _Shelf] = {}
+        self._shelves: list[Shelf] = []
+        self._open_shelves: dict[bytes, Shelf] = {}
         self._live = np.zeros(0, bool)
         self._count = 0
         self.extend(templates)
@@ -90,14 +50,14 @@ class References:
             start = 0
             while start < len(rows):
                 shelf = self._open_shelves.get(layout.header)
-                if shelf is None or shelf.count == _SHELF_ROWS:
-                    self._shelves.append(shelf := _Shelf(layout))
+                if shelf is None or shelf.count == SHELF_ROWS:
+                    self._shelves.append(shelf := Shelf(layout, SHELF_ROWS if shelf else 0))
                     self._open_shelves[layout.header] = shelf
-                end = start + _SHELF_ROWS - shelf.count
+                end = start + SHELF_ROWS - shelf.count
                 shelf.append(datas[start:end], rows[start:end])
                 start = end
         if count > len(self._live):
-            self._live = _grown(self._live, max(count, 2 * self._count))
+            self._live = grown(self._live, max(count, 2 * self._count))
         self._live[self._count : count] = True
         self._count = count
 
@@ -125,10 +85,26 @@ class References:
         return scores[places]
 
     def shortlist(self, probe: Template, count: int) -> NDArray[np.intp]:
-        """The `count` rows likeliest to match, in rising order."""
-        scores = self.scores(probe)
-        best = np.argsort(-scores)[:count]
-        return np.sort(best[np.isfinite(scores[best])])
+        """The `count` rows likeliest to match, in rising order, for a thirtieth of a search's work.
+
+        The ranking reaches about 13 pixels of misplacement in a crop's 128.
+        """
+        shelves = self._comparable(probe)
+        if not shelves or count < 1:
+            return np.empty(0, np.intp)
+        ranks = [shelf.ranks(probe) for shelf in shelves]
+        if not self._live[: self._count].all():
+            for shelf, found in zip(shelves, ranks, strict=True):
+                found *= self._live[shelf.rows[: shelf.count]]
+        # A sample gives a rank that a little over `count` rows reach, so only those are sorted.
+        sample = np.sort(np.concatenate([found[::32] for found in ranks]), kind="stable")
+        least = max(int(sample[-min(len(sample), count // 24 + 8)]), 1)
+        places = [np.flatnonzero(found >= least) for found in ranks]
+        if sum(map(len, places)) < count:
+            places = [np.flatnonzero(found) for found in ranks]
+        rows = np.concatenate([shelf.rows[at] for shelf, at in zip(shelves, places, strict=True)])
+        kept = np.concatenate([found[at] for found, at in zip(ranks, places, strict=True)])
+        return np.sort(rows[np.argsort(~kept, kind="stable")[:count]])
 
     def _checked(self, rows: ArrayLike) -> NDArray[np.intp]:
         numbers = np.asarray(rows).reshape(-1)
@@ -138,7 +114,7 @@ class References:
             raise PalmcoreError(f"rows must be whole numbers from 0 to {self._count - 1}")
         return numbers.astype(np.intp, copy=False)
 
-    def _comparable(self, probe: Template) -> list[_Shelf]:
+    def _comparable(self, probe: Template) -> list[Shelf]:
         layout, shelves, mismatch = layout_of(probe), [], None
         for shelf in self._shelves:
             try:
@@ -150,12 +126,12 @@ class References:
             raise mismatch
         return shelves
 
-    def _holds_any(self, shelf: _Shelf) -> bool:
+    def _holds_any(self, shelf: Shelf) -> bool:
         return bool(self._live[shelf.rows[: shelf.count]].any())
 
     def _live_slots(
         self, probe: Template, wanted: NDArray[np.intp] | None = None
-    ) -> Iterator[tuple[_Shelf, NDArray[np.intp]]]:
+    ) -> Iterator[tuple[Shelf, NDArray[np.intp]]]:
         """Each comparable shelf, and the places in it of all live rows or of the wanted ones."""
         for shelf in self._comparable(probe):
             rows = shelf.rows[: shelf.count]
@@ -167,7 +143,7 @@ class References:
             yield shelf, slots[(rows[slots] == near) & self._live[near]]
 
     def _score(
-        self, probe: Template, chosen: Iterable[tuple[_Shelf, NDArray[np.intp]]], workers: int
+        self, probe: Template, chosen: Iterable[tuple[Shelf, NDArray[np.intp]]], workers: int
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
         threads, shelves = count_workers(workers), list(chosen)
         size = max(_LEAST_TASK, -(-sum(len(slots) for _, slots in shelves) // threads))
@@ -177,7 +153,7 @@ class References:
             for start in range(0, len(slots), size)
         ]
 
-        def run(task: tuple[_Shelf, NDArray[np.intp]]) -> tuple[Any, Any]:
+        def run(task: tuple[Shelf, NDArray[np.intp]]) -> tuple[Any, Any]:
             shelf, slots = task
             return shelf.rows[slots], shelf.scores(probe, slots)
 

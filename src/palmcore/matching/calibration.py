@@ -1,0 +1,98 @@
+"""Refitting scores to the false-match rates of one's own camera."""
+
+import json
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from palmcore._parallel import ordered_map
+from palmcore.errors import PalmcoreError
+from palmcore.matching.references import References
+from palmcore.template import Template
+
+_FORMAT, _VERSION = "palmcore-calibration", 1
+_LEAST_PAIRS, _MOST_PAIRS = 30_000, 30_000_000
+# A rate counts as measured from this many pairs. They share captures, and so vary more than
+# independent ones would: each rate is taken as half again as high.
+_LEAST_COUNT, _MARGIN = 30, 1.5
+_HIGHEST = 1000
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A rising map from palmcore's scores to -10 log10 of the rates measured on your captures.
+
+    Call it on a score or an array, or pass it to `palmcore.Gallery`. Above the last measured
+    score it keeps that score's offset.
+
+    Attributes
+    ----------
+    scores, refitted : tuple of float
+        The points that the map joins.
+    """
+
+    scores: tuple[float, ...]
+    refitted: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        points = np.array([self.scores, self.refitted], float)
+        if not (points.size and np.isfinite(points).all() and (np.diff(points) > 0).all()):
+            raise PalmcoreError("a calibration's points must be finite and rising")
+
+    @classmethod
+    def fit(
+        cls, templates: Iterable[Template], palms: Iterable[Hashable], workers: int = 1
+    ) -> "Calibration":
+        """Measure how templates of different palms score. It takes about 200 templates or more.
+
+        `palms` labels each template. A person's left and right are different palms.
+        """
+        templates, numbers = list(templates), dict[Hashable, int]()
+        labels = np.array([numbers.setdefault(palm, len(numbers)) for palm in palms], np.intp)
+        if len(labels) != len(templates):
+            raise PalmcoreError(f"{len(templates)} templates have {len(labels)} palm labels")
+        references = References(templates)
+
+        def count(row: int) -> NDArray[np.intp]:
+            scores = references.scores(templates[row])[labels != labels[row]]
+            steps = np.minimum(scores[scores >= 0], _HIGHEST).astype(np.intp)
+            return np.bincount(steps, minlength=_HIGHEST + 1)
+
+        probes = range(0, len(labels), 1 + len(labels) ** 2 // _MOST_PAIRS)
+        counts = sum(ordered_map(count, probes, workers), np.zeros(_HIGHEST + 1, np.intp))
+        reaching = counts[::-1].cumsum()[::-1]
+        if reaching[0] < _LEAST_PAIRS:
+            raise PalmcoreError(
+                f"a calibration needs {_LEAST_PAIRS:,} pairs of different palms, as from 200 "
+                f"captures of 20 palms or more, and these give {reaching[0]:,}"
+            )
+        scores = np.flatnonzero(reaching >= _LEAST_COUNT)
+        rates = np.minimum(_MARGIN * reaching[scores] / reaching[0], 1)
+        # The slight slope keeps candidates in their order where the rate is flat.
+        refitted = scores * 1e-6 - 10 * np.log10(rates)
+        return cls(tuple(map(float, scores)), tuple(refitted.tolist()))
+
+    def __call__(self, scores: ArrayLike) -> Any:
+        given = np.asarray(scores, np.float64)
+        measured = np.clip(given, self.scores[0], self.scores[-1])
+        return np.interp(measured, self.scores, self.refitted) + (given - measured)
+
+    def to_bytes(self) -> bytes:
+        """A small JSON document, which holds no biometric data."""
+        fields = {"format": _FORMAT, "version": _VERSION, **vars(self)}
+        return json.dumps(fields).encode()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Calibration":
+        try:
+            fields = json.loads(data)
+            if (fields["format"], fields["version"]) != (_FORMAT, _VERSION):
+                raise ValueError(f"it is {fields['format']!r}, version {fields['version']!r}")
+            return cls(*(tuple(map(float, fields[name])) for name in ("scores", "refitted")))
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+            raise PalmcoreError(
+                f"this is not a palmcore calibration of version {_VERSION}: {error}"
+            ) from None
