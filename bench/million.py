@@ -62,7 +62,7 @@ def measure(path):
         for share in (0.02, 0.005, 0.001):
             runs = [timed(gallery.identify, each, penetration=share) for each in probes[:20]]
             seconds = median(run[0] for run in runs)
-            found = sum(run[1] and run[1].identity == f"mate {i}" or 0 for i, run in enumerate(runs))
+            found = sum(bool(m and m.identity == f"mate {i}") for i, (_, m) in enumerate(runs))
             print(
                 f"Penetration {share}: {1000 * seconds:.0f} ms, {exact / seconds:.0f}x exact; "
                 f"found {found} of {len(runs)}"

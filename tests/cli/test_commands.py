@@ -11,7 +11,9 @@ from PIL import Image
 import palmcore
 from palmcore import _ext
 from palmcore.cli import COMMANDS, main
+from palmcore.matching import Calibration
 from palmcore.synthetic import hand, palm_crop, scan
+from tests.gallery.palms import palm
 
 
 def run(line, *more, status=0):
@@ -178,6 +180,27 @@ def test_export_import_and_merge():
     run("enroll copy.db chen new2.jpg")
     assert ask("merge g.db copy.db") == {"added": 1}
     assert ask("list g.db") == ask("list copy.db")
+
+
+def test_calibration():
+    assert "30,000 pairs" in run("calibrate g.db refit.json", status=2).stderr
+    with palmcore.Gallery("many.db") as gallery:
+        gallery.enroll_many((str(i), palm(i, sample)) for i in range(24) for sample in range(8))
+    assert ask("calibrate many.db refit.json") == {"templates": 192}
+    assert "exists" in run("calibrate many.db g.db", status=2).stderr
+    refit = Calibration.from_bytes(Path("refit.json").read_bytes())
+    run("enroll g.db alias staff/ben")
+    for line in (
+        "compare new1.jpg staff/ben/1.JPG",
+        "verify g.db ben new1.jpg",
+        "identify g.db new1.jpg",
+        "duplicates g.db",
+    ):
+        plain, refitted = (
+            np.ravel(ask(line, *more))[0]["score"] for more in ([], ["--calibration=refit.json"])
+        )
+        assert refitted == refit(plain) != plain
+        assert "not a palmcore calibration" in run(line, "--calibration=g.db", status=2).stderr
 
 
 def test_info():

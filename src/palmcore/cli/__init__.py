@@ -21,6 +21,7 @@ COMMANDS = {
     "list": ("manage", "List a gallery's identities."),
     "remove": ("manage", "Erase identities from a gallery."),
     "duplicates": ("duplicates", "Find one palm enrolled under two identities."),
+    "calibrate": ("manage", "Refit scores to your camera, from a gallery."),
     "export": ("manage", "Write a gallery's templates as JSON lines."),
     "import": ("manage", "Add exported templates to a gallery."),
     "merge": ("manage", "Add other galleries' templates to a gallery."),

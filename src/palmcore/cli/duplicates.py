@@ -12,6 +12,7 @@ from palmcore.cli import options
 from palmcore.cli.output import NO_MATCH, echo, echo_json, json_option, progress, workers_option
 from palmcore.gallery import Gallery
 from palmcore.gallery.decisions import DUPLICATES_RATE
+from palmcore.matching import Calibration
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -21,12 +22,14 @@ if TYPE_CHECKING:
 @options.gallery_argument
 @options.rate_option(DUPLICATES_RATE, "The chance that the list holds any false pair.")
 @options.penetration_option
+@options.calibration_option
 @workers_option
 @options.scheduler_option
 @json_option
 def command(
     path: Path,
     rate: float,
+    calibration: Calibration | None,
     penetration: float | None,
     workers: int,
     client: "Client | None",
@@ -41,7 +44,7 @@ def command(
     def bar(steps: Iterable[Any], total: int) -> Iterable[Any]:
         return progress(steps, "Comparing", total)
 
-    with Gallery(path, create=False) as gallery:
+    with Gallery(path, create=False, calibration=calibration) as gallery:
         if client:
             pairs = cluster.duplicates(client, gallery, false_match_rate=rate, progress=bar)
         else:

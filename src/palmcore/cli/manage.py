@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from palmcore.cli.options import gallery_argument
-from palmcore.cli.output import counted, echo, echo_json, json_option, report
+from palmcore.cli.output import counted, echo, echo_json, json_option, report, workers_option
+from palmcore.errors import PalmcoreError
 from palmcore.gallery import Gallery, exchange
 from palmcore.gallery.index import parse
+from palmcore.matching import Calibration
 from palmcore.template import Template
 
 
@@ -34,6 +36,26 @@ def remove_command(path: Path, identities: tuple[str, ...], as_json: bool) -> No
     with Gallery(path, create=False) as gallery:
         count = gallery.remove(*identities)
     report(as_json, f"removed {counted(count, 'template')}", removed=count)
+
+
+@click.command("calibrate")
+@gallery_argument
+@click.argument("file", type=click.Path(path_type=Path))
+@workers_option
+@json_option
+def calibrate_command(path: Path, file: Path, workers: int, as_json: bool) -> None:
+    """Refit scores to the captures in GALLERY, and write a new FILE for --calibration.
+
+    It takes about 200 templates, and no palm may be enrolled under two identities.
+    """
+    if file.exists():
+        raise PalmcoreError(f"{file} exists already")
+    with Gallery(path, create=False) as gallery:
+        pairs = list(gallery.items())
+    fitted = Calibration.fit([each for _, each in pairs], [name for name, _ in pairs], workers)
+    with file.open("xb") as output:
+        output.write(fitted.to_bytes())
+    report(as_json, f"calibrated on {counted(len(pairs), 'template')}", templates=len(pairs))
 
 
 @click.command("export")

@@ -22,6 +22,7 @@ from palmcore.cli.output import (
 from palmcore.errors import PalmcoreError
 from palmcore.gallery import Gallery, GalleryError, Ranking, threshold
 from palmcore.gallery.decisions import IDENTIFY_RATE, VERIFY_RATE
+from palmcore.matching import Calibration
 from palmcore.template import Template
 
 if TYPE_CHECKING:
@@ -36,13 +37,20 @@ Searched = Iterator[tuple[str, Ranking | PalmcoreError]]
 @click.argument("identity")
 @click.argument("capture")
 @options.rate_option(VERIFY_RATE, "How often an impostor may be accepted.")
+@options.calibration_option
 @captures.reader_options
 @json_option
 def verify_command(
-    path: Path, identity: str, capture: str, rate: float, reader: captures.Reader, as_json: bool
+    path: Path,
+    identity: str,
+    capture: str,
+    rate: float,
+    calibration: Calibration | None,
+    reader: captures.Reader,
+    as_json: bool,
 ) -> None:
     """Say whether CAPTURE shows the palm enrolled in GALLERY as IDENTITY."""
-    with Gallery(path, create=False) as gallery:
+    with Gallery(path, create=False, calibration=calibration) as gallery:
         decision = gallery.verify(identity, reader.one(capture), false_match_rate=rate)
     decide(as_json, **asdict(decision))
 
@@ -53,6 +61,7 @@ def verify_command(
 @options.rate_option(IDENTIFY_RATE, "How often a stranger may be accepted.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Also list the N best candidates.")
 @options.penetration_option
+@options.calibration_option
 @captures.reader_options
 @workers_option
 @options.scheduler_option
@@ -61,6 +70,7 @@ def identify_command(
     path: Path,
     arguments: tuple[str, ...],
     rate: float,
+    calibration: Calibration | None,
     top: int | None,
     penetration: float | None,
     reader: captures.Reader,
@@ -74,7 +84,7 @@ def identify_command(
     """
     options.refuse_both(client, penetration)
     answers = []
-    with Gallery(path, create=False) as gallery:
+    with Gallery(path, create=False, calibration=calibration) as gallery:
         probes = reader.many(captures.expand(arguments), workers, client)
         if client:
             rankings = _search_cluster(client, gallery, probes, top or 1)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from palmcore.matching import Calibration
+
 if TYPE_CHECKING:
     from distributed import Client
 
@@ -30,6 +32,14 @@ def rate_option(default: float, meaning: str) -> Callable[[Any], Any]:
         metavar="RATE",
         help=meaning,
     )
+
+
+calibration_option = click.option(
+    "--calibration",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=lambda _, __, path: path and Calibration.from_bytes(path.read_bytes()),
+    help="Scores refitted to your camera by `palmcore calibrate`.",
+)
 
 
 def _connect(ctx: click.Context, _: click.Parameter, address: str | None) -> "Client | None":
