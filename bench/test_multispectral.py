@@ -40,7 +40,7 @@ def radon_matrix(side):
 def test_radon(race, side, angles, name, target):
     image = noise(side, side)
     peers = {"scikit-image": lambda: skimage.transform.radon(image, angles, circle=False)}
-    race(f"radon, {side}×{side}, {name}", lambda: radon(image, angles), peers, target, 0.3)
+    race(f"radon, {side}×{side}, {name}", lambda: radon(image, angles), peers, target)
 
 
 def test_radon_against_a_matrix(race):
@@ -59,7 +59,7 @@ def test_radon_against_a_matrix(race):
 def test_mfrat(race, side, target):
     image, kernels = noise(side, side), line_masks().astype(np.float32)
     peers = {"six OpenCV filter2D": lambda: [cv2.filter2D(image, -1, k) for k in kernels]}
-    race(f"mfrat, {side}×{side}", lambda: mfrat(image), peers, target, 0.3)
+    race(f"mfrat, {side}×{side}", lambda: mfrat(image), peers, target)
 
 
 @pytest.mark.parametrize(
