@@ -9,6 +9,7 @@ so that a shift is only an offset to the block's address.
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
+from exports cimport Exports
 from packed cimport pack_row, words_for
 from vector cimport (
     VEC_BYTES,
@@ -168,8 +169,12 @@ cdef double score_packed(
     return best
 
 
-cdef double shifted_dice(Geometry g, const uint8_t* image, const uint8_t* other) noexcept nogil:
+cdef double shifted_dice(
+    const uint8_t* image, const uint8_t* other, Py_ssize_t rows, Py_ssize_t columns,
+    const int32_t* shifts, Py_ssize_t count,
+) noexcept nogil:
     """The score of two unpacked images, or -1 if out of memory."""
+    cdef Geometry g = geometry(rows, columns, shifts, count)
     cdef Py_ssize_t size = g.rows * g.words
     cdef Probe probe = prepare(g, image)
     cdef uint64_t* reference = <uint64_t*>malloc(8 * size)
@@ -376,8 +381,8 @@ def pair(
     cdef double score
     with nogil:
         score = shifted_dice(
-            geometry(probe.shape[0], probe.shape[1], &shifts[0, 0], shifts.shape[0]),
-            &probe[0, 0], &reference[0, 0],
+            &probe[0, 0], &reference[0, 0], probe.shape[0], probe.shape[1], &shifts[0, 0],
+            shifts.shape[0],
         )
     if score < 0:
         raise MemoryError
@@ -438,3 +443,7 @@ def search(
             start = end
     free(probe.areas)
     free(walk.cursors)
+
+
+def export(size_t address):
+    (<Exports*>address).dice = shifted_dice

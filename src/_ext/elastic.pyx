@@ -153,18 +153,6 @@ def add_scores(
         raise MemoryError
 
 
-def score(const uint8_t* probe, const uint8_t* reference):
-    """The score of one pair of band records."""
-    cdef Py_ssize_t row = 0
-    cdef double result = 0
-    cdef bint done
-    with nogil:
-        done = score_records(probe, reference, 0, &row, 1, &result)
-    if not done:
-        raise MemoryError
-    return result
-
-
 def explain(
     const uint8_t* record, const uint8_t* reference, float[:, ::1] moves, float[::1] supports
 ):
@@ -234,3 +222,6 @@ def phases(const uint8_t* code):
     find_pose_phases(probe, UPRIGHT, &found)
     free_probe(probe)
     return (<char*>&found)[:sizeof(found)]
+
+
+include "template.pxi"

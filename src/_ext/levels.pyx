@@ -1,10 +1,11 @@
 """The relief of a palm, and its levels grown outward from the deepest point."""
 
 from cython cimport floating
-from libc.math cimport INFINITY, NAN, nextafterf
+from libc.math cimport INFINITY, NAN, nearbyint, nextafterf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
+from exports cimport Exports
 from packed cimport dilate, pack_row, unpack_row, words_for
 from vector cimport word_ones
 
@@ -80,15 +81,18 @@ cdef inline bint is_clear(const uint64_t* words, Py_ssize_t count) noexcept nogi
     return True
 
 
+cdef inline Py_ssize_t growth(Py_ssize_t k, Py_ssize_t count) noexcept nogil:
+    """How far level k, counted from 0, may lie from the one before."""
+    return <Py_ssize_t>nearbyint(35 - 24.0 * (k + 1) / count)
+
+
 cdef int grow_levels(
     const floating* relief, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t row, Py_ssize_t column,
-    const int64_t* radii, Py_ssize_t count, uint8_t* levels, int64_t* areas,
+    Py_ssize_t count, uint8_t* levels, int64_t* areas,
 ) noexcept nogil:
-    """Level k grows by radii[k] from the one before; radii[0] is unused. -1 is out of memory."""
-    cdef Py_ssize_t widest = 1, k, i, top = row, bottom = row + 1, start, end
-    for k in range(1, count):
-        widest = max(widest, radii[k])
-    cdef Py_ssize_t stride = words_for(columns + widest), size = rows * stride
+    """Fill levels (count, rows, columns) and their areas. -1 is out of memory."""
+    cdef Py_ssize_t radius, k, i, top = row, bottom = row + 1, start, end
+    cdef Py_ssize_t stride = words_for(columns + growth(0, count)), size = rows * stride
     cdef uint64_t* level = <uint64_t*>calloc(4 * size + 2, 8)
     if not level:
         return -1
@@ -107,10 +111,11 @@ cdef int grow_levels(
                 free(level)
                 return -1
         else:  # Only the rows within reach of the level before can change.
-            top, bottom = max(top - radii[k], 0), min(bottom + radii[k], rows)
+            radius = growth(k, count)
+            top, bottom = max(top - radius, 0), min(bottom + radius, rows)
             start, end = top * stride, bottom * stride
             cut(relief + top * columns, bottom - top, columns, height, flags, stride, high + start)
-            dilate(level + start, bottom - top, stride, radii[k], near + start, near + size)
+            dilate(level + start, bottom - top, stride, radius, near + start, near + size)
             for i in range(start, end):
                 level[i] = high[i] & near[i]
         while top < row and is_clear(level + top * stride, stride):
@@ -130,14 +135,14 @@ cdef int grow_levels(
 
 
 def grow(
-    const floating[:, ::1] relief, Py_ssize_t row, Py_ssize_t column, const int64_t[::1] radii,
-    uint8_t[:, :, ::1] levels, int64_t[::1] areas,
+    const floating[:, ::1] relief, Py_ssize_t row, Py_ssize_t column, uint8_t[:, :, ::1] levels,
+    int64_t[::1] areas,
 ):
     cdef int status
     with nogil:
         status = grow_levels(
-            &relief[0, 0], relief.shape[0], relief.shape[1], row, column, &radii[0],
-            radii.shape[0], &levels[0, 0, 0], &areas[0],
+            &relief[0, 0], relief.shape[0], relief.shape[1], row, column, levels.shape[0],
+            &levels[0, 0, 0], &areas[0],
         )
     if status:
         raise MemoryError
@@ -183,3 +188,7 @@ def cupping(const float[:, ::1] heights, const uint8_t[:, ::1] valid):
                 total += (<double>heights[y - apart, x] + heights[y + apart, x]) / 2 - heights[y, x]
                 count += 1
     return total / max(count, 1)
+
+
+def export(size_t address):
+    (<Exports*>address).grow_levels = grow_levels[float]

@@ -31,7 +31,9 @@ directives = [
   '-3',
   '-Xboundscheck=False,wraparound=False,cdivision=True,initializedcheck=False,binding=False',
   '-I', meson.current_source_dir(),
+  '-I', meson.project_source_root() / 'src/palmcore/include',
 ]
+api_header = include_directories('../palmcore/include')
 runtime = 'palmcore._ext.runtime'
 cython = meson.get_compiler('cython').cmd_array()
 
@@ -47,6 +49,10 @@ py.extension_module(
   'cpu', 'cpu.pyx', limited_api: '3.11', install: true, subdir: 'palmcore/_ext',
   cython_args: ['--module-name', 'palmcore._ext.cpu'],
 )
+py.extension_module(
+  '_capi', 'capi.pyx', limited_api: '3.11', install: true, subdir: 'palmcore',
+  cython_args: directives + ['--module-name', 'palmcore._capi'], include_directories: api_header,
+)
 
 foreach kernel : kernels
   foreach level, flags : levels
@@ -55,6 +61,7 @@ foreach kernel : kernels
       name, kernel + '.pyx',
       cython_args: directives + ['--shared', runtime, '--module-name', 'palmcore._ext.' + name],
       c_args: c_args + flags + (kernel == 'elastic' ? ['-DVEC_NARROW'] : []),
+      include_directories: api_header,
       limited_api: '3.11',
       install: true,
       subdir: 'palmcore/_ext',

@@ -5,9 +5,10 @@ side as vector lanes, one quadrant of the lattice at an angle of up to 45 degree
 sample of the projections at that angle's eight images, and no lane needs a gather.
 """
 
-from libc.math cimport M_PI, cos, fabs, remquo, sin
-from libc.stdlib cimport free, malloc
+from libc.math cimport M_PI, ceil, cos, fabs, remainder, remquo, sin, sqrt
+from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memset
+from exports cimport Exports
 
 from vector cimport float8, float8_add, float8_scale
 
@@ -31,6 +32,10 @@ cdef struct Lattice:
 cdef struct Taps:
     int offset[RUN * LINES]  # in bytes, of the first of the four pixels around a sample
     float weights[4][RUN * LINES]
+
+cdef struct Angle:
+    double fold  # from 0 to 45 degrees; angles that fold alike share their sums
+    Py_ssize_t place
 
 cdef struct Quadrant:
     # The lattice points (a, b) with a >= 1 and b >= 0: four such and the centre make the plane.
@@ -170,12 +175,21 @@ cdef void assemble(
             )
 
 
+cdef int count_bins(int rows, int columns) noexcept nogil:
+    return <int>ceil(sqrt(2) * max(rows, columns))
+
+
+cdef int by_fold(const void* first, const void* second) noexcept nogil:
+    cdef double a = (<const Angle*>first).fold, b = (<const Angle*>second).fold
+    return (a > b) - (a < b)
+
+
 cdef int project_images(
-    const float* images, Py_ssize_t count, int rows, int columns,
-    const double* angles, const Py_ssize_t* order, Py_ssize_t n_angles,
-    int bins, float* sinograms,
+    const float* images, Py_ssize_t count, int rows, int columns, const double* angles,
+    Py_ssize_t n_angles, float* sinograms,
 ) noexcept nogil:
-    """Fill (count, n_angles, bins); -1 if out of memory. `order` groups angles that fold alike."""
+    """Fill (count, n_angles, bins); -1 if out of memory."""
+    cdef int bins = count_bins(rows, columns)
     cdef Copies copies
     cdef Quadrant quadrant
     copies.reach = max(rows, columns) // 2 + 1
@@ -183,7 +197,10 @@ cdef int project_images(
     quadrant.length = bins // 2 + 1
     cdef size_t side = 2 * copies.reach + 3, n_pixels = side * copies.width + 4 * quadrant.length
     cdef char* memory = <char*>malloc((n_pixels + 1) * sizeof(Pixel) + side * side * 4)
-    if memory == NULL:
+    cdef Angle* order = <Angle*>malloc((n_angles + 1) * sizeof(Angle))
+    if memory == NULL or order == NULL:
+        free(memory)
+        free(order)
         return -1
     copies.pixels = <Pixel*>(memory + -<size_t>memory % sizeof(Pixel))
     memset(copies.pixels, 0, 2 * copies.width * sizeof(Pixel))
@@ -196,6 +213,9 @@ cdef int project_images(
     cdef Py_ssize_t image, i
     cdef double folded, summed
     cdef float pivot
+    for i in range(n_angles):
+        order[i] = Angle(fabs(remainder(angles[i], 90)), i)
+    qsort(order, n_angles, sizeof(Angle), by_fold)
     for image in range(count):
         spread(
             images + image * rows * columns, rows, columns,
@@ -203,31 +223,36 @@ cdef int project_images(
         )
         summed, pivot = -1, images[(image * rows + rows // 2) * columns + columns // 2]
         for i in range(n_angles):
-            folded = remquo(angles[order[i]], 90, &turns)
-            if fabs(fabs(folded) - summed) > 1e-9:
-                summed = fabs(folded)
+            folded = remquo(angles[order[i].place], 90, &turns)
+            if order[i].fold - summed > 1e-9:
+                summed = order[i].fold
                 sum_quadrant(copies, summed, quadrant)
             assemble(
                 quadrant, turns & 3, folded < 0, bins, pivot,
-                sinograms + (image * n_angles + order[i]) * bins,
+                sinograms + (image * n_angles + order[i].place) * bins,
             )
     free(memory)
+    free(order)
     return 0
 
 
-def project(
-    const float[:, :, ::1] images,
-    const double[::1] angles,
-    const Py_ssize_t[::1] order,
-    float[:, :, ::1] sinograms,
-):
+def bins(int rows, int columns):
+    return count_bins(rows, columns)
+
+
+def project(const float[:, :, ::1] images, const double[::1] angles, float[:, :, ::1] sinograms):
     cdef int status
     if sinograms.shape[0] == 0 or sinograms.shape[1] == 0 or sinograms.shape[2] == 0:
         return
     with nogil:
         status = project_images(
             &images[0, 0, 0], images.shape[0], images.shape[1], images.shape[2],
-            &angles[0], &order[0], angles.shape[0], sinograms.shape[2], &sinograms[0, 0, 0],
+            &angles[0], angles.shape[0], &sinograms[0, 0, 0],
         )
     if status:
         raise MemoryError
+
+
+def export(size_t address):
+    (<Exports*>address).count_bins = count_bins
+    (<Exports*>address).project = project_images

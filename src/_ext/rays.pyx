@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, M_PI, cos, fabs, floor, sin
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
+from exports cimport Exports
 from packed cimport pack_row, words_for
 from vector cimport word_lowest
 
@@ -101,3 +102,7 @@ def measure(const uint8_t[:, :, ::1] levels, double[:, ::1] lengths):
     if status < 0:
         raise MemoryError
     return status == 0
+
+
+def export(size_t address):
+    (<Exports*>address).ray_lengths = ray_lengths

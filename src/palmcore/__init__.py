@@ -1,5 +1,6 @@
 """Palm recognition from photos, infrared images and 3-D scans."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,12 @@ _PACKAGES = (
     "synthetic",
 )  # fmt: skip
 
+
+def get_include() -> str:
+    """The folder of the C API's ``palmcore_api.h`` and ``palmcore_api.pxd``."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
 if TYPE_CHECKING:
     from palmcore._extract import extract as extract
     from palmcore._extract import extract_many as extract_many
@@ -38,7 +45,7 @@ if TYPE_CHECKING:
 
     __version__: str
 else:
-    __all__ = ["CaptureError", "PalmcoreError", *_HOMES]
+    __all__ = ["CaptureError", "PalmcoreError", "get_include", *_HOMES]
 
     def __getattr__(name: str) -> object:
         if name in _HOMES:

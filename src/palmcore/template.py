@@ -58,25 +58,17 @@ def read_layout(data: bytes) -> Layout:
 
 @lru_cache(maxsize=64)
 def _parse_header(header: bytes) -> Layout:
-    _, version, extractor, kind, has_shape, count, _ = _HEADER.unpack_from(header)
+    _, version, extractor, *_ = _HEADER.unpack_from(header)
     if version != FORMAT_VERSION or extractor != EXTRACTOR:
         raise PalmcoreError(
             f"the template has format {version} and extractor {extractor}, but this palmcore reads "
             f"format {FORMAT_VERSION} and extractor {EXTRACTOR}: it is damaged, or needs a newer "
             "palmcore"
         )
-    *names, rest = header[_HEADER.size :].decode(errors="replace").split("\0")
-    if (
-        rest
-        or not has_shape <= kind < len(_KINDS)
-        or not len(names) == len(set(names)) == count <= MAX_BANDS
-        or not count + has_shape
-    ):
+    if not (fields := _ext.elastic.read_header(header)):
         raise _damaged("its header is not valid")
-    bands = {name: len(header) + n * _RECORD_BYTES for n, name in enumerate(names)}
-    end = len(header) + count * _RECORD_BYTES
-    size = end + has_shape * SHAPE_BYTES + 4
-    return Layout(header, _KINDS[kind], bands, end if has_shape else None, size)
+    kind, bands, shape, size = fields
+    return Layout(header, _KINDS[kind], bands, shape, size)
 
 
 def _damaged(cause: str) -> PalmcoreError:

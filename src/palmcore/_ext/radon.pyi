@@ -1,9 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def bins(rows: int, columns: int) -> int: ...
 def project(
     images: NDArray[np.float32],
     angles: NDArray[np.float64],
-    order: NDArray[np.intp],
     sinograms: NDArray[np.float32],
 ) -> None: ...
+def export(address: int) -> None: ...

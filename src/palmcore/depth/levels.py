@@ -1,6 +1,5 @@
 """The paper's steps on plain arrays of any size: noise mask, levels and ray lengths."""
 
-from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -75,7 +74,7 @@ def levels_and_areas(
             "or convex, or the point has no reading"
         )
     levels, areas = np.empty((n_levels, *grid.shape), bool), np.empty(n_levels, np.int64)
-    _ext.levels.grow(grid, row, column, _radii(n_levels), levels, areas)
+    _ext.levels.grow(grid, row, column, levels, areas)
     return levels, areas
 
 
@@ -114,8 +113,3 @@ def as_grid(values: ArrayLike, name: str, least: int) -> NDArray[np.floating[Any
 def check_count(name: str, value: object, least: int, most: int) -> None:
     if not (isinstance(value, int | Integral) and least <= int(value) <= most):
         raise PalmcoreError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-
-
-@lru_cache
-def _radii(count: int) -> NDArray[np.int64]:
-    return np.array([round(35 - 24 * k / count) for k in range(1, count + 1)], np.int64)

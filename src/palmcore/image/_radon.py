@@ -1,7 +1,5 @@
 """The Radon transform."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -36,10 +34,10 @@ def radon(image: ArrayLike, angles: ArrayLike | None = None) -> NDArray[np.float
     """
     images = as_images(image)
     degrees = _as_angles(np.arange(180) if angles is None else angles)
-    bins = math.ceil(math.sqrt(2) * max(images.shape[-2:]))
+    bins = _ext.radon.bins(*images.shape[-2:])
     stack = images.reshape(-1, *images.shape[-2:])
     sinograms = np.empty((len(stack), len(degrees), bins), np.float32)
-    _ext.radon.project(stack, degrees, np.argsort(abs(degrees % 90 - 45)), sinograms)
+    _ext.radon.project(stack, degrees, sinograms)
     return sinograms.reshape(*images.shape[:-2], len(degrees), bins).swapaxes(-1, -2)
 
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from palmcore import _ext
 from palmcore.errors import PalmcoreError
-from palmcore.matching.shape import shape_scores
 from palmcore.template import SHAPE_BYTES, Layout, Template
 
 
@@ -23,13 +22,8 @@ def compare(probe: Template, reference: Template) -> float:
     PalmcoreError
         If one is a scan and the other an image, or they share no band.
     """
-    bands = shared_bands(layout_of(probe), layout_of(reference))
-    if not bands:
-        return float(shape_scores(shape_of(probe), shape_of(reference)[None])[0])
-    total = 0.0
-    for band in bands:
-        total += _ext.elastic.score(probe._record(band), reference._record(band))
-    return total / len(bands)
+    shared_bands(layout_of(probe), layout_of(reference))
+    return _ext.elastic.compare(probe.to_bytes(), reference.to_bytes())
 
 
 @dataclass(frozen=True)
