@@ -12,6 +12,7 @@ kernels = [
   'radon',
   'raster',
   'rays',
+  'valleys',
   'warp',
 ]
 

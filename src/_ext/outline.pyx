@@ -3,30 +3,13 @@
 from libc.math cimport sqrtf
 from libc.stdint cimport uint8_t
 
+from silhouette cimport Field, Notch, in_frame
+
 
 cdef struct Point:
     float x
     float y
     float on_frame
-
-
-cdef struct Notch:
-    float x
-    float y
-    float direction_x
-    float direction_y
-    float sharpness
-    float reach
-
-
-cdef struct Field:
-    const float* values
-    Py_ssize_t rows
-    Py_ssize_t columns
-
-
-cdef inline bint in_frame(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
-    return 0 <= y < field.rows and 0 <= x < field.columns
 
 
 cdef inline bint is_hand(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
@@ -143,6 +126,21 @@ cdef inline bint measure(
     )
 
 
+cdef inline bint may_bend(
+    const Point* points, Py_ssize_t count, Py_ssize_t tip, float reach
+) noexcept nogil:
+    """A quick test that spares most points a walk: false where the outline runs straight on."""
+    cdef const Point* before = &points[wrapped(tip - <Py_ssize_t>(1.25 * reach), count)]
+    cdef const Point* after = &points[wrapped(tip + <Py_ssize_t>(1.25 * reach), count)]
+    cdef float ax = points[tip].x - before.x, ay = points[tip].y - before.y
+    cdef float bx = after.x - points[tip].x, by = after.y - points[tip].y
+    cdef float along = ax * bx + ay * by
+    if points[tip].on_frame:
+        return False
+    # Outlines run clockwise round the hand, so a notch turns the other way, by over 17 degrees.
+    return before.on_frame or after.on_frame or along < 0 or ay * bx - ax * by > 0.3 * along
+
+
 cdef inline float depth_in(const Notch* notch, const Point* point) noexcept nogil:
     return (notch.x - point.x) * notch.direction_x + (notch.y - point.y) * notch.direction_y
 
@@ -169,7 +167,7 @@ cdef Py_ssize_t find_notches(
     const Field* field, const Point* points, Py_ssize_t count, float reach,
     float* sharpness, Notch* notches, Py_ssize_t room,
 ) noexcept nogil:
-    cdef Py_ssize_t tip, step, found = 0, stride = 1 + <Py_ssize_t>(reach / 8)
+    cdef Py_ssize_t tip, step, found = 0, stride = 2 + <Py_ssize_t>(reach / 10)
     cdef Py_ssize_t window = <Py_ssize_t>(0.75 * reach)
     cdef Py_ssize_t[2] arms
     cdef Notch notch
@@ -178,8 +176,13 @@ cdef Py_ssize_t find_notches(
         return 0
     for tip in range(count):
         sharpness[tip] = 0
-        if tip % stride == 0 and measure(field, points, count, tip, reach, &notch, arms):
+    tip = 0
+    while tip < count:
+        if may_bend(points, count, tip, reach) and measure(
+            field, points, count, tip, reach, &notch, arms
+        ):
             sharpness[tip] = notch.sharpness
+        tip += stride
     for tip in range(count):
         if sharpness[tip] == 0 or found == room:
             continue

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from palmcore._ext import radon as radon
     from palmcore._ext import raster as raster
     from palmcore._ext import rays as rays
+    from palmcore._ext import valleys as valleys
     from palmcore._ext import warp as warp
 else:
 

@@ -15,16 +15,17 @@ _SHORTEST_OUTLINE = 20
 
 
 class Notches(NamedTuple):
-    """Places where the outline bends into the silhouette.
+    """Places where the outline bends into the silhouette, a row each.
 
-    `direction` is the unit vector out of the notch, `sharpness` the cosine of half its opening,
-    and `reach` how far along the outline those were judged.
+    A row holds the tip's x and y, the unit vector out of the notch, the cosine of half its
+    opening, and how far along the outline those were judged.
     """
 
-    tip: NDArray[np.complex64]
-    direction: NDArray[np.complex64]
-    sharpness: NDArray[np.float32]
-    reach: NDArray[np.float32]
+    rows: NDArray[np.float32]
+
+    @property
+    def tip(self) -> NDArray[np.complex64]:
+        return self.rows.view(np.complex64)[:, 0]
 
 
 def find_notches(
@@ -38,6 +39,5 @@ def find_notches(
     rows = np.empty((_MAX_NOTCHES, 6), np.float32)
     scratch = np.empty(len(points), np.float32)
     found = _ext.outline.notches(field, points, ends, np.array(reaches, np.float32), scratch, rows)
-    tip, direction, _ = rows[:found].view(np.complex64).T
     outline = points[: ends[-1] if len(ends) else 0, :2].copy().view(np.complex64)[:, 0]
-    return outline, Notches(tip, direction, rows[:found, 4], rows[:found, 5])
+    return outline, Notches(rows[:found])

@@ -17,3 +17,12 @@ def window(
     out = np.empty((size, size), np.float32)
     _ext.warp.sample(values, first.real, first.imag, step.real, step.imag, taps, out)
     return out
+
+
+def line(
+    values: NDArray[np.float32], first: complex, step: complex, count: int
+) -> NDArray[np.float32]:
+    """`count` bilinear samples, `step` apart; NaN beyond the frame."""
+    out = np.empty((1, count), np.float32)
+    _ext.warp.sample(values, first.real, first.imag, step.real, step.imag, 1, out)
+    return out.ravel()

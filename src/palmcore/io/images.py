@@ -95,7 +95,7 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     if array.dtype == np.uint8:
         return _plain(Image.fromarray(array))
     if array.ndim == 3:
-        array = array[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)
+        array = array[..., :3]
     low, high = float(array.min()), float(array.max())
     if not (np.isfinite(low) and np.isfinite(high)):
         raise CaptureError("not-finite", "the image holds NaN or infinity; replace those values")
@@ -103,4 +103,6 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     low = min(low, 0.0)
     scaled = np.subtract(array, low, dtype=np.result_type(array.dtype, np.float32))
     scaled /= (high - low) or 1.0
-    return Image.fromarray(scaled.astype(np.float32, copy=False) * np.float32(255))
+    scaled *= 255
+    # Pillow has no deep colour mode.
+    return Image.fromarray(np.rint(scaled).astype(np.uint8) if array.ndim == 3 else scaled.astype(np.float32))

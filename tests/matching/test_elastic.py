@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+import palmcore
+from palmcore.matching import References, explain
+from palmcore.synthetic import palm_crop
+from tests.reference import elastic as twin
+from tests.samples import palm
+
+Y, X = np.mgrid[:128, :128]
+
+
+def moved(person, turn=0, scale=1, shift=(0, 0)):
+    """A second capture in which the first's point p lies at scale * turn(p + shift)."""
+    step = np.exp(-1j * np.radians(turn)) / scale
+    start = 64 + 64j - complex(*shift) - step * (64 + 64j)
+    matrix = step.real, -step.imag, start.real, step.imag, step.real, start.imag
+    crop = Image.fromarray(palm_crop(person, 1, misplacement=0))
+    crop = crop.transform((128, 128), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
+    return palmcore.extract(crop, cropped=True)
+
+
+POSES = [(0, 1, (0, 0)), (10, 1, (8, -4)), (-5, 1.17, (0, 0)), (0, 0.86, (0, 12)), (0, 1, (-44, 8))]
+
+
+@pytest.mark.parametrize("person", range(3))
+def test_phases_equal_their_twin(simd, person):
+    template = palmcore.extract(palm_crop(person, 0), cropped=True)
+    difference = (twin.stored_phases(template) - twin.phases(twin.levels(template)) + 8) % 16 - 8
+    # Integer rounding moves a phase that lies on a boundary, or whose amplitude is tiny.
+    assert np.mean(difference == 0) > 0.85
+    assert np.mean(np.abs(difference) <= 1) > 0.99
+
+
+@pytest.mark.parametrize(("turn", "scale", "shift"), POSES)
+def test_alignment_and_blocks_equal_their_twin(simd, turn, scale, shift):
+    probe = moved(2, turn, scale, shift)
+    reference = palmcore.extract(palm_crop(2, 0, misplacement=0), cropped=True)
+    found = explain(probe, reference)
+    assert found.score > 80
+    assert found.turn == pytest.approx(turn, abs=5)
+    assert found.scale == pytest.approx(scale, rel=0.08)
+    assert found.shift == pytest.approx(shift, abs=4)
+
+    code = twin.levels(probe)
+    surface = twin.surface(twin.phases(code, found.turn, found.scale), twin.stored_phases(reference))
+    assert found.peak == pytest.approx(surface.max(), abs=0.25)
+    assert surface[found.shift[1] // 4, found.shift[0] // 4] > surface.max() - 0.25
+
+    supports = twin.block_supports(
+        code, twin.levels(reference), found.turn, found.scale, found.shift
+    )
+    best = supports.max(axis=(0, 1)).clip(0)
+    np.testing.assert_allclose(found.supports, best, atol=1e-3)
+    assert found.fit == pytest.approx(np.sqrt(np.mean(best**2)), abs=1e-3)
+    across, down = (found.moves / 2 + 4).astype(int).transpose(2, 0, 1)
+    np.testing.assert_allclose(supports[(down, across, *np.indices((8, 8)))], best, atol=1e-3)
+
+
+def test_shortlist_ranks_equal_their_twin(simd):
+    references = [palm(person) for person in range(6)]
+    ranks = References(references)._shelves[0].ranks(palm(0, 1))
+    expected = [twin.rank(twin.levels(palm(0, 1)), twin.stored_phases(each)) for each in references]
+    np.testing.assert_allclose(ranks - 1.0, expected, atol=3)
+
+
+SPOILERS = {
+    "plain": lambda crop: crop,
+    "half black": lambda crop: crop * (X < 64),
+    "disc": lambda crop: crop * (np.hypot(X - 64, Y - 64) < 52),
+    "glare": lambda crop: np.where((abs(X - 64) < 35) & (abs(Y - 64) < 35), 255, crop),
+    "blurred": lambda crop: ndimage.gaussian_filter(crop, 3),
+    "faint": lambda crop: np.round(crop / 12 + 100),
+    "striped": lambda crop: crop + 8 * np.sin(0.7 * X + 0.2 * Y),
+    "ringed": lambda crop: crop + 8 * np.sin(0.7 * np.hypot(X - 64, Y - 64)),
+    "grid": lambda crop: crop - 25 * ((X % 24 < 2) | (Y % 24 < 2)),
+}
+
+
+@pytest.mark.parametrize("spoiler", SPOILERS)
+def test_a_shared_fault_makes_no_false_match(spoiler):
+    crops = [SPOILERS[spoiler](palm_crop(person, 0).astype(float)) for person in range(24)]
+    templates = [palmcore.extract(crop, cropped=True) for crop in crops]
+    scores = palmcore.compare_all(templates, templates)[~np.eye(24, dtype=bool)]
+    assert scores.max() < 40
+    assert np.mean(scores >= 20) < 0.03

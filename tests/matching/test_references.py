@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import palmcore
+from palmcore import PalmcoreError
+from palmcore.matching import Calibration, References, references, shelf
+from palmcore.synthetic import palm_crop
+from tests.samples import palm
+
+ENROLLED = [palm(person) for person in range(24)]
+PROBES = [palm(person, 1) for person in range(8)]
+SCORES = np.array([[palmcore.compare(probe, each) for each in ENROLLED] for probe in PROBES])
+BANDED = palmcore.extract({"850": palm_crop(0, 0)}, cropped=True)
+
+
+@pytest.fixture
+def small_shelves(monkeypatch):
+    for module in (references, shelf):
+        monkeypatch.setattr(module, "SHELF_ROWS", 7)
+    monkeypatch.setattr(references, "_LEAST_TASK", 3)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_every_path_gives_the_same_scores(simd, small_shelves, workers):
+    assert np.array_equal(SCORES.argmax(axis=1), np.arange(8))
+    assert palmcore.compare(PROBES[1], ENROLLED[1]) == SCORES[1, 1]
+    assert np.array_equal(palmcore.compare_all(PROBES, ENROLLED, workers), SCORES)
+    assert np.array_equal(palmcore.compare_all(PROBES[:1], ENROLLED, workers), SCORES[:1])
+    with palmcore.Gallery() as gallery:
+        gallery.enroll_many((str(n), each) for n, each in enumerate(ENROLLED))
+        found = gallery.search(PROBES[0], top=24, workers=workers)
+    assert {int(each.identity): each.score for each in found} == dict(enumerate(SCORES[0]))
+
+
+def test_rows_keep_their_numbers(small_shelves):
+    packed = References()
+    for template in [*ENROLLED[:10], BANDED, *ENROLLED[11:]]:
+        packed.extend([template.to_bytes()])
+    packed.discard([2, 20])
+    expected = SCORES[2].copy()
+    expected[[2, 10, 20]] = -np.inf
+    assert np.array_equal(packed.scores(PROBES[2]), expected)
+    rows = [23, 2, 10, 5, 5, 0]
+    assert np.array_equal(packed.scores(PROBES[2], rows), expected[rows])
+    assert np.array_equal(packed.shortlist(PROBES[2], 99), np.flatnonzero(expected > -np.inf))
+
+
+def test_the_shortlist_holds_the_mate(simd):
+    packed = References(ENROLLED[1:] * 13 + ENROLLED[:1])
+    assert packed.shortlist(PROBES[0], 1).tolist() == [len(packed) - 1]
+    assert packed.shortlist(PROBES[3], 13).tolist() == list(range(2, 23 * 13, 23))
+
+
+def test_a_damaged_batch_adds_nothing():
+    packed = References(ENROLLED[:2])
+    with pytest.raises(PalmcoreError, match="damaged"):
+        packed.extend([ENROLLED[2], ENROLLED[3].to_bytes()[:-1]])
+    assert len(packed) == 2
+
+
+def test_empty_lists():
+    assert palmcore.compare_all([], ENROLLED).shape == (0, 24)
+    assert palmcore.compare_all(PROBES, []).shape == (8, 0)
+    assert len(References().shortlist(PROBES[0], 5)) == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: palmcore.compare("a.jpg", ENROLLED[0]), "not str"),
+        (lambda: palmcore.compare_all(PROBES[0], ENROLLED), "two lists"),
+        (lambda: palmcore.compare_all(PROBES, [*ENROLLED, BANDED]), "share no band"),
+        (lambda: palmcore.compare_all(PROBES, ENROLLED, workers=0), "not 0"),
+        (lambda: References(ENROLLED).scores(BANDED), "share no band"),
+        (lambda: References(ENROLLED).scores(PROBES[0], [24]), "0 to 23"),
+        (lambda: Calibration.fit(ENROLLED, range(24)), "give 552"),
+        (lambda: Calibration.fit(ENROLLED, range(3)), "3 palm labels"),
+        (lambda: Calibration.from_bytes(b"[]"), "not a palmcore calibration"),
+        (lambda: Calibration((1.0, 2.0), (2.0, 1.0)), "rising"),
+    ],
+)
+def test_misuse_is_named(call, words):
+    with pytest.raises(PalmcoreError, match=words):
+        call()
+
+
+def test_a_refit_keeps_its_promise_on_a_camera_that_breaks_the_default():
+    dirt = np.random.default_rng(0).normal(size=(64, 64)).repeat(2, 0).repeat(2, 1)
+    crops = (palm_crop(n // 10, n % 10) + 4 * dirt for n in range(400))
+    templates = list(palmcore.extract_many(crops, cropped=True))
+    palms = np.arange(200) // 10
+    calibration = Calibration.from_bytes(Calibration.fit(templates[:200], palms).to_bytes())
+    unseen = palmcore.compare_all(templates[200:], templates[200:])[palms[:, None] != palms]
+    assert np.mean(unseen >= 20) > 0.1
+    assert 0.001 < np.mean(calibration(unseen) >= 20) < 0.02
+    assert (np.diff(calibration(np.arange(-5, 400, 0.5))) > 0).all()

@@ -1,0 +1,83 @@
+"""The elastic comparison's steps in NumPy, with floating-point transforms."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+SIGNED = (np.arange(32) + 16) % 32 - 16
+FREQUENCY = np.hypot(SIGNED[:, None], np.arange(16)) / 32
+WEIGHTS = np.rint(54 * np.exp(-((FREQUENCY / 0.42) ** 2)) * (FREQUENCY > 0.04))
+SHIFT_COSTS = 0.8 * np.minimum(np.hypot(SIGNED[:, None], SIGNED) / 6, 1)
+
+
+def levels(template):
+    code = template.code().astype(int)
+    return np.where(code == -8, 0, code)
+
+
+def enlarged(code, on_cells, between, bits):
+    for _ in range(2):
+        windows = sliding_window_view(np.pad(code, ((0, 0), (1, 2))), 4, axis=1)
+        code = np.stack([windows @ on_cells, windows @ between], axis=2).reshape(-1, 128).T
+    code = (code + (1 << bits - 1)) >> bits
+    code[-1, -1] = 0
+    return code
+
+
+def posed(image, turn, scale, size):
+    step = np.round(2**17 * scale * np.exp(1j * np.radians(turn))) / 2**16 * (64 // size)
+    offsets = np.arange(size) - (size - 1) / 2
+    places = 63.5 + 63.5j + step * (offsets + 1j * offsets[:, None])
+    x, y = np.floor(places.real).astype(int), np.floor(places.imag).astype(int)
+    return np.where((x | y) >> 7 == 0, image[y & 127, x & 127], 0)
+
+
+def phases(code, turn=0, scale=1):
+    """Sixteenths of a turn, by frequency across (32) and down (16)."""
+    small = posed(enlarged(code, [2, 4, 2, 0], [1, 3, 3, 1], 4), turn, scale, 32)
+    return np.floor(np.angle(np.fft.fft2(small).conj()[:16].T) * 8 / np.pi).astype(int) % 16
+
+
+def stored_phases(template):
+    words = np.frombuffer(template._record(""), "<u2", 128, 2048).reshape(8, 16)
+    return np.concatenate([words >> 4 * n & 15 for n in range(4)]).astype(int)
+
+
+def surface(probe_phases, reference_phases):
+    """The correlation at each shift (down, across), less the shift's cost."""
+    product = WEIGHTS * np.exp(1j * np.pi / 8 * (reference_phases - probe_phases)) * 127 / 128
+    correlation = np.fft.irfft2(np.pad(product, ((0, 0), (0, 1))), (32, 32)).T * 1024
+    return correlation / 880 - SHIFT_COSTS
+
+
+def block_supports(probe, reference, turn, scale, shift):
+    """Each block's support at each move, as (down, across, block row, block column)."""
+    sharp = posed(enlarged(probe, [0, 32, 0, 0], [-3, 19, 19, -3], 7), turn, scale, 64)
+    top, left = 32 + shift[1] // 2, 32 + shift[0] // 2
+    moved = sliding_window_view(np.pad(sharp, 36)[top : top + 72, left : left + 72], (64, 64))
+    products = (moved * reference).reshape(9, 9, 8, 8, 8, 8).sum(axis=(3, 5)).astype(float)
+    products -= products.mean(axis=(0, 1))
+    products /= np.sqrt(products.var(axis=(0, 1)) + 2.2e5)
+    for axis in (2, 3):
+        products = ndimage.correlate1d(products, [0.25, 0.5, 0.25], axis, mode="constant")
+    return products
+
+
+def rank(probe, reference_phases):
+    """The shortlist's figure."""
+    lowest = sorted(
+        (x * x + y * y, x, y)
+        for y in range(16)
+        for x in range(-15, 16)
+        if (y > 0 or x > 0) and x * x + y * y > 1
+    )
+    _, across, down = np.array(lowest[:128]).T
+    best = 0
+    for turn, scale in (0, 1), (0, 1.08), (0, 1 / 1.08), (5, 1), (-5, 1):
+        difference = (reference_phases - phases(probe, turn, scale))[across, down]
+        for x, y in np.ndindex(7, 7):
+            if (x - 3) ** 2 + (y - 3) ** 2 <= (10 if (turn, scale) == (0, 1) else 1):
+                angles = np.pi / 16 * (2 * difference - across * (x - 3) - down * (y - 3))
+                agreement = np.rint(3.51 + 3.6 * np.cos(angles)).reshape(4, 32)
+                best = max(best, (agreement.sum(axis=1) // 4).sum())
+    return best

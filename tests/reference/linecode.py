@@ -1,0 +1,32 @@
+"""The line code kernel in NumPy."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def filtered(values, taps):
+    for axis in (0, 1):
+        values = ndimage.correlate1d(values, np.divide(taps, sum(taps)), axis, mode="nearest")
+    return values
+
+
+def eroded(cells, radius):
+    return ndimage.minimum_filter(cells, 2 * radius + 1, mode="constant", cval=True)
+
+
+def encode(crop, mask):
+    """The unrounded levels, which cells are valid, and the contrast."""
+    crop = crop.astype(float)
+    cells = crop.reshape(64, 2, 64, 2)
+    flat = np.ptp(cells, axis=(1, 3)) == 0
+    extreme = np.isin(crop[::2, ::2], [crop.min(), crop.max()])
+    fill = eroded(flat & extreme, 1) | ~eroded(~eroded(flat, 7), 6)
+    valid = eroded(mask.reshape(64, 2, 64, 2).all(axis=(1, 3)), 2) & eroded(~fill, 4)
+    valid[[0, -1]] = valid[:, [0, -1]] = False
+
+    halved = filtered(crop, [1, 5, 10, 10, 5, 1])[1::2, 1::2]
+    surround = filtered(halved, [1, 8, 14, 8, 1])
+    lines = (halved - surround) * valid
+    strength = filtered(np.abs(lines), [1, 4, 6, 4, 1])
+    contrast = strength / (np.abs(surround) + 1e-20)
+    return np.clip(2.8 * lines / (strength + 1e-20), -7, 7), valid & (contrast > 5e-5), contrast

@@ -1,0 +1,40 @@
+import pickle
+import struct
+import zlib
+
+import numpy as np
+import pytest
+
+from palmcore import PalmcoreError, Template
+from palmcore.image import line_code
+from palmcore.synthetic import palm_crop
+from tests.samples import palm
+
+
+def test_round_trips():
+    template = palm(0)
+    assert len(template.to_bytes()) <= 2500
+    assert Template.from_bytes(bytearray(template.to_bytes())) == template != palm(1)
+    assert {pickle.loads(pickle.dumps(template))} == {template}
+    assert np.array_equal(template.code(), line_code(palm_crop(0, 0)).levels)
+
+
+def test_is_immutable():
+    with pytest.raises(AttributeError):
+        palm(0).bands = ()
+
+
+def test_every_flipped_byte_and_cut_is_noticed():
+    data = palm(0).to_bytes()
+    for place in range(len(data)):
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]):
+            with pytest.raises(PalmcoreError):
+                Template.from_bytes(damaged)
+
+
+@pytest.mark.parametrize(("place", "words"), [(4, "format 2"), (6, "extractor 2"), (8, "header")])
+def test_a_sound_but_unknown_header_is_named(place, words):
+    data = bytearray(palm(0).to_bytes()[:-4])
+    data[place] = 2
+    with pytest.raises(PalmcoreError, match=words):
+        Template.from_bytes(data + struct.pack("<I", zlib.crc32(data)))
