@@ -135,15 +135,16 @@ def _read_text(file: IO[bytes], name: str) -> NDArray[np.float32]:
 
 
 def _read_image(file: IO[bytes], name: str) -> NDArray[Any]:
-    from PIL import Image
+    from palmcore.io import _pillow
 
-    with Image.open(file) as image:
+    with _pillow.identify(file) as image:
         if image.mode not in _DEPTH_MODES:
             raise PalmcoreError(
                 f"{name} is a picture (mode {image.mode}), not a depth map, which has one channel "
                 "of 16 bits or more"
             )
         _check_size(image.width * image.height, name)
+        _pillow.load(image)
         return _checked(image, name)
 
 

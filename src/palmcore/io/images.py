@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from palmcore.errors import CaptureError
+from palmcore.io import _pillow
 
 ImageSource: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | NDArray[Any]
 )
 
 MAX_PIXELS = 120_000_000
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 
 
 def read_image(source: ImageSource) -> NDArray[Any]:
@@ -41,27 +41,33 @@ def open_image(source: ImageSource, enough: int | None = None) -> Image.Image:
         if isinstance(source, Image.Image):
             _check_size(*source.size)
             return _plain(ImageOps.exif_transpose(source))
-        file = source if isinstance(source, str | os.PathLike) else io.BytesIO(source)
-        with Image.open(file, formats=FORMATS) as image:
+        with (
+            open(source, "rb")
+            if isinstance(source, str | os.PathLike)
+            else io.BytesIO(source) as file
+        ):
+            image = _pillow.identify(file if file.seekable() else io.BytesIO(file.read()))
             _check_size(*image.size)
             if enough:
                 image.draft(None, (enough, enough))
+            _pillow.load(image)
             ImageOps.exif_transpose(image, in_place=True)
             return _plain(image)
     except Image.DecompressionBombError:
-        raise _too_large(name) from None
+        raise _too_large(name, 2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)) from None
     except UnidentifiedImageError:
         raise CaptureError(
             "unreadable", f"{name} is not a readable JPEG, PNG, BMP, TIFF or WebP file"
         ) from None
-    except (OSError, ValueError, SyntaxError, TypeError, EOFError, struct.error) as error:
+    except (OSError, ValueError, SyntaxError, TypeError, EOFError, struct.error, Warning) as error:
         cause = getattr(error, "strerror", None) or f"{error}; supply a whole, undamaged file"
         raise CaptureError("unreadable", f"cannot read {name}: {cause}") from None
 
 
-def _too_large(name: str) -> CaptureError:
+def _too_large(name: str, limit: int = MAX_PIXELS) -> CaptureError:
+    megapixels = min(limit, MAX_PIXELS) / 1e6
     return CaptureError(
-        "too-large", f"{name} has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
+        "too-large", f"{name} has more than {megapixels:g} megapixels; scale it down"
     )
 
 
@@ -105,4 +111,6 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     scaled /= (high - low) or 1.0
     scaled *= 255
     # Pillow has no deep colour mode.
-    return Image.fromarray(np.rint(scaled).astype(np.uint8) if array.ndim == 3 else scaled.astype(np.float32))
+    return Image.fromarray(
+        np.rint(scaled).astype(np.uint8) if array.ndim == 3 else scaled.astype(np.float32)
+    )
