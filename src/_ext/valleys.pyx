@@ -118,6 +118,19 @@ cdef double width_misfit(const Scene* scene, Frame palm) noexcept nogil:
     return misfit + min(excess(width, 1.7, 2.15, 0.15), 2.0)
 
 
+cdef bint has_digit(
+    const Scene* scene, Frame gap, double length, int side, int probes, bint if_unseen
+) noexcept nogil:
+    """Whether the hand reaches this far along one side of a gap."""
+    cdef double value
+    cdef int n
+    for n in range(probes):
+        value = at(scene, gap, length, side * (0.05 + 0.08 * n))
+        if value > 0 or if_unseen and isnan(value):
+            return True
+    return False
+
+
 cdef double gap_misfit(
     const Scene* scene, const Notch* notch, double span, int side, double skin, double* depth
 ) noexcept nogil:
@@ -134,20 +147,26 @@ cdef double gap_misfit(
     depth[0] += drop
     misfit += isnan(at(scene, gap, 0.16, 0)) != 0
     misfit += excess(fmax((web - floor) / drop, 0), 0.5, 1e30, 0.15)
-    for n in range(8):
-        if not at(scene, gap, 0.25, side * (0.05 + 0.08 * n)) <= 0:
-            return misfit
-    return misfit + 6
+    # A digit half as long as its neighbour is the thumb of a closed hand.
+    return misfit + 6 * (
+        not has_digit(scene, gap, 0.25, side, 8, True)
+        or not has_digit(scene, gap, 0.55, side, 8, True)
+        and has_digit(scene, gap, 0.8, -side, 12, False)
+    )
+
+
+cdef bint has_inner_fingers(const Scene* scene, Frame palm, double length) noexcept nogil:
+    cdef int n
+    cdef bint left = False, right = False
+    for n in range(6):
+        left |= at(scene, palm, -0.18 - 0.05 * n, -length) > 0
+        right |= at(scene, palm, 0.18 + 0.05 * n, -length) > 0
+    return left and right
 
 
 cdef bint is_pegged(const Scene* scene, Frame palm) noexcept nogil:
     """Whether a scanner's peg holds the middle and ring fingers apart."""
-    cdef int n
-    cdef bint left = False, right = False
-    for n in range(6):
-        left |= at(scene, palm, -0.18 - 0.05 * n, -0.15) > 0
-        right |= at(scene, palm, 0.18 + 0.05 * n, -0.15) > 0
-    return left and right and min(
+    return has_inner_fingers(scene, palm, 0.15) and min(
         haze(scene, palm, 0, 0.12, -0.25), haze(scene, palm, 0, 0.12, -0.38)
     ) < 0.65
 
@@ -155,7 +174,8 @@ cdef bint is_pegged(const Scene* scene, Frame palm) noexcept nogil:
 cdef double others_misfit(const Scene* scene, Frame palm, double span, double reach) noexcept nogil:
     """The middle-ring valley lies between the pair, and the thumb's is the only other."""
     cdef bint pegged = is_pegged(scene, palm), stray = False, thumb = False, misplaced
-    cdef double middle = 1 if pegged else 5, dx, dy, aside, below, tilt, hazy
+    cdef double middle = 2 - has_inner_fingers(scene, palm, 0.22) if pegged else 6
+    cdef double dx, dy, aside, below, tilt, hazy
     cdef const Notch* notch
     cdef Py_ssize_t n
     for n in range(scene.count):

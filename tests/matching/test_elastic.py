@@ -45,7 +45,9 @@ def test_alignment_and_blocks_equal_their_twin(simd, turn, scale, shift):
     assert found.shift == pytest.approx(shift, abs=4)
 
     code = twin.levels(probe)
-    surface = twin.surface(twin.phases(code, found.turn, found.scale), twin.stored_phases(reference))
+    surface = twin.surface(
+        twin.phases(code, found.turn, found.scale), twin.stored_phases(reference)
+    )
     assert found.peak == pytest.approx(surface.max(), abs=0.25)
     assert surface[found.shift[1] // 4, found.shift[0] // 4] > surface.max() - 0.25
 

@@ -5,9 +5,10 @@ import numpy as np
 _PALM = (np.linspace(-0.5, 0.5, 5) + 1j * np.linspace(0.2, 1.2, 5)[:, None]).ravel()
 _SIDES = np.array([[-1], [1]]) * np.arange(0.5, 1.55, 0.05) + 0.3j
 _PEG = (np.array([-0.12, 0, 0.12]) - np.array([[0.25j], [0.38j]])).ravel()
-_BY_PEG = np.array([[-1], [1]]) * np.arange(0.18, 0.45, 0.05) - 0.15j
+_BY_PEG = np.array([[-1], [1]]) * np.arange(0.18, 0.45, 0.05)
 _ALONG_NOTCH = np.array([0.3, 0.55, 0.8])
-_BESIDE_GAP = 0.25 + np.array([[-1j], [1j]]) * np.arange(0.05, 0.65, 0.08)
+_BESIDE_GAP = np.array([[-1j], [1j]]) * np.arange(0.05, 0.65, 0.08)
+_ACROSS_GAP = np.array([[-1j], [1j]]) * np.arange(0.05, 0.95, 0.08)
 _ALONG_GAP = np.array([-0.12, 0.08, 0.16, 0.24])
 
 
@@ -73,11 +74,14 @@ def _finger_misfit(field, levels, notches, left, right):
     as_middle += _excess(lean, 0, 0.5, 0.2) + murk / 2
     origin = tip[left, None] + span / 2
     pegged = haze_at((origin + span * _PEG).reshape(-1, 3)).reshape(-1, 2).min(axis=1) < 0.65
-    pegged &= (
-        (_sample(field, origin[:, None] + span[:, None] * _BY_PEG) > 0).any(axis=2).all(axis=1)
-    )
-    as_middle = as_middle.min(axis=1, initial=5, where=reach * 10 > np.abs(span))
-    misfit += np.where(pegged, np.minimum(as_middle, 1), as_middle)
+
+    def inner_fingers(length):
+        places = origin[:, None] + span[:, None] * (_BY_PEG - 1j * length)
+        return (_sample(field, places) > 0).any(axis=2).all(axis=1)
+
+    pegged &= inner_fingers(0.15)
+    as_middle = as_middle.min(axis=1, initial=6, where=reach * 10 > np.abs(span))
+    misfit += np.where(pegged, np.minimum(as_middle, 2 - inner_fingers(0.22)), as_middle)
 
     # The only other valley is the thumb's, well below them.
     gap = (reach >= reach[left, None]) & (sharpness > 0.5) & (lean < 1.4) & (haze < 0.15)
@@ -121,8 +125,13 @@ def _palm_misfit(field, notches, left, right):
     misfit += _excess(np.fmax((web - floor) / depth, 0), 0.5, np.inf, 0.15).sum(axis=1)
 
     # A finger runs along the outer side of each gap, unless the frame cuts it off.
-    beside = notches.direction[both] * np.abs(span[:, None]) * _BESIDE_GAP
-    misfit += 6 * (_sample(field, notches.tip[both] + beside) <= 0).all(axis=2).sum(axis=1)
+    outward = notches.direction[both] * np.abs(span[:, None])
+    root, tip, inner = (
+        _sample(field, notches.tip[both] + outward * places)
+        for places in (0.25 + _BESIDE_GAP, 0.55 + _BESIDE_GAP, 0.8 - _ACROSS_GAP)
+    )
+    thumb = (tip <= 0).all(axis=2) & (inner > 0).any(axis=2)
+    misfit += 6 * ((root <= 0).all(axis=2) | thumb).sum(axis=1)
 
     # The hand is most of the silhouette, not a detail of it.
     area = 4 * np.count_nonzero(field[::2, ::2] > 0) / np.abs(span[:, 0]) ** 2
