@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmcore import _ext
+from palmcore.errors import PalmcoreError
 from palmcore.image.notches import find_notches
 from palmcore.image.window import line, window
 
@@ -58,6 +59,8 @@ def find_hand(silhouette: NDArray[Any]) -> Hand:
 
     The valleys should be 15 to 180 pixels apart.
     """
+    if silhouette.ndim != 2 or not silhouette.size:
+        raise PalmcoreError(f"a silhouette is (rows, columns), not of shape {silhouette.shape}")
     if silhouette.dtype == bool:
         silhouette = silhouette - np.float32(0.5)
     field = np.ascontiguousarray(silhouette, np.float32)

@@ -59,6 +59,16 @@ class Projection(NamedTuple):
         ].T
         return points
 
+    def check(self, n_features: int, points: NDArray[np.float64]) -> None:
+        """Raise ValueError unless arrays from a file are finite and fit each other."""
+        shapes = (n_features,), (len(self.axes), n_features), points.shape[1:], (101,)
+        if (
+            tuple(array.shape for array in self) != shapes
+            or not 0 < len(self.weights) <= len(self.axes)
+            or not all(np.isfinite(array).all() for array in (*self, points))
+        ):
+            raise ValueError("its projection does not fit its parameters")
+
 
 class _Enrolled(NamedTuple):
     palms: NDArray[Any]
@@ -189,6 +199,7 @@ class GlobalShape:
             points = arrays.get("points")
             if points is not None:
                 method._projection = Projection(*(arrays[name] for name in Projection._fields))
+                method._projection.check(1 + method.n_levels * (1 + method.n_rays), points)
                 points = points.reshape(len(codes), len(method._projection.weights))
             method._enrolled = _Enrolled(arrays["palms"].reshape(len(codes)), points, codes)
         return method

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import KernelPCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from palmcore.errors import PalmcoreError
+from palmcore.image._stack import MAX_SIDE, check_count
 from palmcore.learn.lmkncn import LMKNCN
 from palmcore.methods import _store
 from palmcore.methods.copies import MovedCopies
@@ -22,6 +23,8 @@ from palmcore.methods.transformers import (
 
 _KIND, _VERSION = "kpca-radon", 1
 _WEIGHTS = {"kpca": 0.3, "mfrat": 1.0, "radon": 0.15}
+# A file has no say in these. A `memory` folder, above all, is a place to unpickle from.
+_NOT_STORED = ("steps", "transformer_list", "memory", "n_jobs", "verbose")
 
 
 def kpca_radon(**parameters: Any) -> Pipeline:
@@ -68,8 +71,7 @@ def save_pipeline(pipeline: Pipeline, path: _store.FilePath) -> None:
     parameters = {
         name: value
         for name, value in pipeline.get_params().items()
-        if not isinstance(value, BaseEstimator)
-        and not name.endswith(("steps", "transformer_list", "memory"))
+        if not isinstance(value, BaseEstimator) and not name.endswith(_NOT_STORED)
     }
     ours, rebuilt = _steps(pipeline), _steps(_rebuild(parameters))
     if strange := sorted(name for name in ours | rebuilt if ours.get(name) != rebuilt.get(name)):
@@ -93,7 +95,11 @@ def load_pipeline(path: _store.FilePath) -> Pipeline:
         pipeline = _rebuild(parameters)
         if isinstance(enhancer := pipeline["enhance"], Enhancer):
             rows, columns = enhancer.image_shape_ = tuple(arrays["shape"].tolist())
+            check_count("rows", rows, MAX_SIDE)
+            check_count("columns", columns, MAX_SIDE)
             enhancer.n_features_in_ = rows * columns
+            if clone(enhancer).fit_transform(first := arrays["images"][:1]).size != first.size:
+                raise ValueError("its images are not of the size that it enhances to")
         pipeline["match"].fit(arrays["images"], arrays["labels"])
     return pipeline
 
@@ -101,7 +107,9 @@ def load_pipeline(path: _store.FilePath) -> Pipeline:
 def _rebuild(parameters: dict[str, Any]) -> Pipeline:
     """Parameters that this release of scikit-learn lacks are left out."""
     known = parameters.keys() & kpca_radon().get_params().keys()
-    return kpca_radon(**{name: parameters[name] for name in known})
+    return kpca_radon(
+        **{name: parameters[name] for name in known if not name.endswith(_NOT_STORED)}
+    )
 
 
 def _steps(pipeline: Pipeline) -> dict[str, type]:
