@@ -6,12 +6,20 @@ project(
   default_options: ['buildtype=release', 'c_std=gnu11'],
 )
 
+if meson.get_compiler('c').get_argument_syntax() != 'gcc'
+  error('palmcore needs GCC or Clang, for their vector types. On Windows, use MinGW-w64.')
+endif
+
 py = import('python').find_installation(pure: false)
 
 subdir('src/_ext')
 
-install_subdir(
-  'src/palmcore',
-  install_dir: py.get_install_dir(),
-  exclude_directories: ['__pycache__'],
-)
+# Meson takes no patterns here, and tests run from the sources leave a cache in every package.
+caches = ['__pycache__']
+foreach package : [
+  '_ext', 'cli', 'depth', 'evaluation', 'gallery', 'image', 'io', 'learn', 'matching', 'methods',
+  'synthetic',
+]
+  caches += package / '__pycache__'
+endforeach
+install_subdir('src/palmcore', install_dir: py.get_install_dir(), exclude_directories: caches)

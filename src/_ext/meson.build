@@ -28,6 +28,10 @@ endif
 
 # Fused multiply-adds round differently, and every level must give the same bits.
 c_args = ['-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-Wno-psabi']
+if host_machine.system() == 'windows' and meson.get_compiler('c').get_id() == 'gcc'
+  # There GCC does not align the stack for the wide vectors that it spills.
+  c_args += '-Wa,-muse-unaligned-vector-move'
+endif
 directives = [
   '-3',
   '-Xboundscheck=False,wraparound=False,cdivision=True,initializedcheck=False,binding=False',
