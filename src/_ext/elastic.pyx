@@ -9,12 +9,15 @@ from vector cimport vec_prefetch
 include "fourier.pxi"
 include "coarse.pxi"
 include "blocks.pxi"
+include "nearby.pxi"
 include "probe.pxi"
 include "score.pxi"
 include "shortlist.pxi"
 
 cdef enum:
-    MEASURES = CODE_BYTES + 256  # where a band's record has its measures, after the phases
+    # Where a band's record has each part, after the code and the phases.
+    SIGNS = CODE_BYTES + 256
+    MEASURES = SIGNS + SIGN_BYTES
 
 
 cdef struct Match:
@@ -81,39 +84,60 @@ cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexce
             break
         for offset in range(0, CODE_BYTES + 64, 64):
             vec_prefetch(record + offset)
-    out.peak, out.pose = best.peak / <float>PEAK_UNIT, best.pose
+    out[0] = Match(0, best.peak / <float>PEAK_UNIT, False, best.pose, 0, 0)
     if evidence >= COARSE_GATE:
         locate_peak(best.middle, best.peak, &out.down, &out.across)
     return evidence
+
+
+cdef inline const uint8_t* placed(Probe* probe, const Match* match) noexcept nogil:
+    """The probe's cell under the reference's first. NULL if memory ran out."""
+    cdef const uint8_t* canvas = pose_canvas(probe, match.pose)
+    return NULL if canvas == NULL else canvas + match.down * CANVAS + match.across
+
+
+cdef bint score_blocks(
+    Probe* probe, const uint8_t* record, double coarse, Match* match, Blocks* blocks
+) noexcept nogil:
+    """Score a pair at the match's pose and shift. False if memory ran out."""
+    cdef const uint8_t* canvas = placed(probe, match)
+    cdef int8_t[64 * 64] code
+    cdef double evidence
+    if canvas == NULL:
+        return False
+    unpack(record, code)
+    screen_blocks(canvas, code, blocks)
+    evidence = screen_evidence(blocks.fit, blocks.overlap, coarse)
+    if evidence < SCREEN_GATE:
+        match.score = screen_score(evidence)
+        return True
+    match_blocks(canvas, code, blocks)
+    match.aligned = True
+    match.score = fine_score(blocks.fit, measures_of(probe.record), measures_of(record))
+    return True
 
 
 cdef bint compare_one(
     Probe* probe, const uint8_t* record, Match* out, Blocks* blocks
 ) noexcept nogil:
     """Compare with one reference. False if memory ran out."""
-    cdef const Measures* ours = measures_of(probe.record)
-    cdef const Measures* theirs = measures_of(record)
-    cdef int8_t[64 * 64] code
-    cdef const uint8_t* canvas
-    cdef double evidence = align(probe, record, out), score
-    out.aligned = False
-    if evidence < COARSE_GATE:
-        score = coarse_score(evidence)
-    else:
-        canvas = pose_canvas(probe, out.pose)
-        if canvas == NULL:
+    cdef double coarse = align(probe, record, out)
+    cdef Match unmoved = Match(0, out.peak, False, UPRIGHT, 0, 0)
+    cdef bint was_tried
+    if coarse < COARSE_GATE:
+        out.score = coarse_score(coarse)
+    elif not score_blocks(probe, record, coarse, out, blocks):
+        return False
+    was_tried = out.aligned and out.pose == UPRIGHT and out.down == out.across == 0
+    if (
+        out.score < SETTLED and not was_tried
+        and nearby_agreement(near_signs(probe), record + SIGNS) >= NEARBY_GATE
+    ):
+        if not score_blocks(probe, record, NEARBY_WORTH, &unmoved, blocks):
             return False
-        canvas += out.down * CANVAS + out.across
-        unpack(record, code)
-        screen_blocks(canvas, code, blocks)
-        evidence = screen_evidence(blocks.fit, blocks.overlap, evidence)
-        if evidence < SCREEN_GATE:
-            score = screen_score(evidence)
-        else:
-            match_blocks(canvas, code, blocks)
-            out.aligned = True
-            score = fine_score(blocks.fit, ours, theirs)
-    out.score = less_pattern(score, ours, theirs)
+        if unmoved.score > out.score:
+            out[0] = unmoved
+    out.score = less_pattern(out.score, measures_of(probe.record), measures_of(record))
     return True
 
 
@@ -159,9 +183,13 @@ def explain(
     """How a pair was scored. For an aligned pair, fills in each block's move and support."""
     cdef Probe* probe = new_probe(record)
     cdef Blocks blocks
-    cdef Match found = Match(0, 0, False, UPRIGHT, 0, 0)
+    cdef Match found
+    cdef int8_t[64 * 64] code
     cdef int block, shift
     cdef bint done = probe != NULL and compare_one(probe, reference, &found, &blocks)
+    if done and found.aligned:
+        unpack(reference, code)
+        match_blocks(placed(probe, &found), code, &blocks)
     free_probe(probe)
     if not done:
         raise MemoryError
@@ -213,15 +241,26 @@ def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t
         free_probe(probe)
 
 
-def phases(const uint8_t* code):
-    """The phases that follow a packed line code in its band's record."""
+def digest(const uint8_t* code):
+    """The phases and signs that follow a packed line code in its band's record."""
     cdef Probe* probe = new_probe(code)
-    cdef Phases found
+    cdef Phases phases
+    cdef uint8_t[SIGN_BYTES] signs
     if probe == NULL:
         raise MemoryError
-    find_pose_phases(probe, UPRIGHT, &found)
+    find_pose_phases(probe, UPRIGHT, &phases)
+    find_reference_signs(probe.code, signs)
     free_probe(probe)
-    return (<char*>&found)[:sizeof(found)]
+    return (<char*>&phases)[:sizeof(phases)] + (<char*>signs)[:SIGN_BYTES]
+
+
+def nearby(const uint8_t* record, const uint8_t* reference):
+    """The share of two band records' signs that agree, with each block at its best shift."""
+    cdef int8_t[64 * 64] code
+    cdef NearSigns signs
+    unpack(record, code)
+    find_probe_signs(code, &signs)
+    return nearby_agreement(&signs, reference + SIGNS)
 
 
 include "template.pxi"

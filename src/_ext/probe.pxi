@@ -25,9 +25,11 @@ cdef struct Probe:
     int8_t[128 * 128] soft  # at pixel pitch, blurred for the coarse alignment
     int8_t[128 * 128] sharp
     WidePhases[POSES] phases
+    NearSigns signs
     uint8_t* canvases[POSES]
     bint[POSES] has_phases
     bint has_sharp
+    bint has_signs
 
 
 # Each pose's move in the probe for one cell along a reference row, in 65536ths of a pixel.
@@ -129,7 +131,7 @@ cdef Probe* new_probe(const uint8_t* record) noexcept nogil:
     probe.soft[128 * 128 - 1] = 0  # stands for everything outside
     memset(probe.canvases, 0, sizeof(probe.canvases))
     memset(probe.has_phases, 0, sizeof(probe.has_phases))
-    probe.has_sharp = False
+    probe.has_sharp = probe.has_signs = False
     return probe
 
 
@@ -161,6 +163,13 @@ cdef inline const WidePhases* pose_phases(Probe* probe, int pose) noexcept nogil
         widen_probe(&phases, &probe.phases[pose])
         probe.has_phases[pose] = True
     return &probe.phases[pose]
+
+
+cdef inline const NearSigns* near_signs(Probe* probe) noexcept nogil:
+    if not probe.has_signs:
+        find_probe_signs(probe.code, &probe.signs)
+        probe.has_signs = True
+    return &probe.signs
 
 
 cdef const uint8_t* pose_canvas(Probe* probe, int pose) noexcept nogil:

@@ -1,18 +1,22 @@
 # From a comparison's raw figures to -10 log10(false-match rate). bench/calibration.py checks it.
 #
 # Three steps each settle a range of scores, and pass on the pairs that may be above it. Of pairs
-# of different palms about 1 in 7 passes the coarse alignment, and 1 in 100 the screen.
+# of different palms about 1 in 10 passes the coarse alignment or the test of nearby signs, and
+# 1 in 100 the screen. A pair that scores SETTLED needs no second opinion.
 
 from libc.math cimport sqrt
 from libc.stdint cimport uint8_t
 
-cdef double COARSE_GATE = 3.55
+cdef double COARSE_GATE = 3.65
 cdef double SCREEN_GATE = 0.715
+cdef double NEARBY_GATE = 0.598
+cdef double NEARBY_WORTH = 4.5  # the coarse evidence that agreeing signs stand in for
 cdef double PAST_COARSE = 6
 cdef double PAST_SCREEN = 16
+cdef double SETTLED = 100
 
 # Over the range that real pairs measure, each 0.06 of fit makes a false match 10 times rarer.
-cdef double FIT_AT_40 = 1.03
+cdef double FIT_AT_40 = 1.045
 cdef double FIT_PER_POINT = 0.006
 
 

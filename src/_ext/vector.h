@@ -101,6 +101,8 @@ PRIMITIVE uint8x16_t neon_lookup_wrapped(uint8x16_t table, uint8x16_t index) {
 }
 #endif
 
+/* The mean of unsigned bytes, rounded up. */
+BINARY(vec_average8, avg_epu8, vrhaddq_u8, uint8x16_t)
 BINARY(vec_max8, max_epu8, vmaxq_u8, uint8x16_t)
 BINARY(vec_max16, max_epi16, vmaxq_s16, int16x8_t)
 /* The rounded a * b / 32768 of signed 16-bit lanes. */

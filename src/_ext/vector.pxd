@@ -35,6 +35,7 @@ cdef extern from "vector.h" nogil:
 
     vec vec_table(const void* source)
     vec vec_load_lanes(const void* source, size_t stride)
+    vec vec_average8(vec a, vec b)
     vec vec_max8(vec a, vec b)
     vec vec_max16(vec a, vec b)
     vec vec_scale16(vec a, vec b)

@@ -27,7 +27,7 @@ _KINDS: tuple[Kind, ...] = ("image", "depth")
 # Magic, format version, extractor, kind, whether a shape follows, bands, bytes of band names.
 _HEADER = struct.Struct("<4sHHBBBH")
 _CODE_BYTES = 2048
-_MEASURES_AT = _CODE_BYTES + 256
+_MEASURES_AT = _CODE_BYTES + 256 + 128
 _RECORD_BYTES = _MEASURES_AT + len(Measures._fields)
 # The CRC-32 of any bytes followed by their own CRC-32.
 _CRC_RESIDUE = 0x2144DF1C
@@ -108,7 +108,7 @@ class Template:
         return cls(data)
 
     def to_bytes(self) -> bytes:
-        """About 2.3 kB a band, with a format version, the extractor's identity and a checksum."""
+        """About 2.5 kB a band, with a format version, the extractor's identity and a checksum."""
         return self._data
 
     @property
@@ -172,7 +172,7 @@ def build_template(
         code, measures = codes[band]
         upper, lower = code.view(np.uint8).reshape(2, _CODE_BYTES)
         packed = (upper & 15 | lower << 4).tobytes()
-        data += packed + _ext.elastic.phases(packed) + measures.to_bytes()
+        data += packed + _ext.elastic.digest(packed) + measures.to_bytes()
     if shape is not None:
         data += shape.tobytes()
     return Template(data + struct.pack("<I", zlib.crc32(data)))
