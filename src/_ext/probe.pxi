@@ -12,7 +12,7 @@ from vector cimport (
 
 cdef enum:
     CODE_BYTES = 2048
-    TURNS = 11
+    TURNS = 9
     SCALES = 7
     POSES = TURNS * SCALES
     UPRIGHT = POSES // 2
@@ -40,11 +40,11 @@ cdef int8_t[16] LEVELS = [0, 1, 2, 3, 4, 5, 6, 7, 0, -7, -6, -5, -4, -3, -2, -1]
 
 
 cdef inline double pose_turn(int pose) noexcept nogil:
-    return 5 * (pose // SCALES - TURNS // 2)
+    return 7 * (pose // SCALES - TURNS // 2)
 
 
 cdef inline double pose_scale(int pose) noexcept nogil:
-    return 1.08 ** <double>(pose % SCALES - SCALES // 2)
+    return 1.09 ** <double>(pose % SCALES - SCALES // 2)
 
 
 cdef void make_poses() noexcept:

@@ -7,8 +7,8 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcpy
 
 from vector cimport (
-    VEC_BYTES, vec, vec_add8, vec_and, vec_load, vec_lookup, vec_max8, vec_shift_right16,
-    vec_splat, vec_store, vec_table,
+    VEC_BYTES, vec, vec_add8, vec_and, vec_held, vec_load, vec_lookup, vec_max8,
+    vec_shift_right16, vec_splat, vec_store, vec_table,
 )
 
 cdef enum:
@@ -98,7 +98,7 @@ cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out
                 first = vec_table(tables.agreement[2 * pair][k])
                 second = vec_table(tables.agreement[2 * pair + 1][k])
                 for n in range(4):
-                    phases = vec_load(sketches + k * GROUP + n * VEC_BYTES)
+                    phases = vec_held(vec_load(sketches + k * GROUP + n * VEC_BYTES))
                     sums[n] = vec_add8(sums[n], vec_lookup(first, phases))
                     sums[n + 4] = vec_add8(sums[n + 4], vec_lookup(second, phases))
             for n in range(8):
@@ -114,9 +114,11 @@ cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out
 cdef void add_group_ranks(
     const Tables* tables, const uint8_t* sketches, uint16_t* ranks
 ) noexcept nogil:
+    cdef vec[FREQUENCIES * GROUP // VEC_BYTES] aligned
     cdef uint8_t[GROUP] found
     cdef int n
+    memcpy(aligned, sketches, sizeof(aligned))
     for n in range(GROUP // (4 * VEC_BYTES)):
-        rank_lanes(tables, sketches + 4 * VEC_BYTES * n, found + 4 * VEC_BYTES * n)
+        rank_lanes(tables, <uint8_t*>&aligned[4 * n], found + 4 * VEC_BYTES * n)
     for n in range(GROUP):
         ranks[n] += found[n]

@@ -120,6 +120,14 @@ BINARY(vec_zip_high32, unpackhi_epi32, vzip2q_u32, uint32x4_t)
 BINARY(vec_zip_low64, unpacklo_epi64, vzip1q_u64, uint64x2_t)
 BINARY(vec_zip_high64, unpackhi_epi64, vzip2q_u64, uint64x2_t)
 
+/* Holds a loaded vector in a register, where the compiler would load it again at each use. */
+PRIMITIVE vec vec_held(vec v) {
+#ifdef X86
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 PRIMITIVE void vec_prefetch(const void *from) { __builtin_prefetch(from); }
 
 #ifdef X86

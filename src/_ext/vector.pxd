@@ -48,6 +48,7 @@ cdef extern from "vector.h" nogil:
     vec vec_zip_high32(vec a, vec b)
     vec vec_zip_low64(vec a, vec b)
     vec vec_zip_high64(vec a, vec b)
+    vec vec_held(vec v)
     void vec_prefetch(const void* source)
     vec vec_lookup(vec table, vec index)
     vec vec_sum8(vec a)

@@ -4,6 +4,7 @@ from PIL import Image
 from scipy import ndimage
 
 import palmcore
+from palmcore import _ext
 from palmcore.matching import References, explain
 from palmcore.synthetic import palm_crop
 from tests.reference import elastic as twin
@@ -66,6 +67,15 @@ def test_shortlist_ranks_equal_their_twin(simd):
     ranks = References(references)._shelves[0].ranks(palm(0, 1))
     expected = [twin.rank(twin.levels(palm(0, 1)), twin.stored_phases(each)) for each in references]
     np.testing.assert_allclose(ranks - 1.0, expected, atol=3)
+
+
+@pytest.mark.parametrize("person", range(3))
+def test_nearby_signs_equal_their_twin(simd, person):
+    probe, reference = palm(0, 1), palm(person)
+    found = _ext.elastic.nearby(probe._record(""), reference._record(""))
+    assert found == pytest.approx(
+        twin.nearby(twin.levels(probe), twin.levels(reference)), abs=0.015
+    )
 
 
 SPOILERS = {

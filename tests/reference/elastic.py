@@ -73,7 +73,7 @@ def rank(probe, reference_phases):
     )
     _, across, down = np.array(lowest[:128]).T
     best = 0
-    for turn, scale in (0, 1), (0, 1.08), (0, 1 / 1.08), (5, 1), (-5, 1):
+    for turn, scale in (0, 1), (0, 1.09), (0, 1 / 1.09), (7, 1), (-7, 1):
         difference = (reference_phases - phases(probe, turn, scale))[across, down]
         for x, y in np.ndindex(7, 7):
             if (x - 3) ** 2 + (y - 3) ** 2 <= (10 if (turn, scale) == (0, 1) else 1):
@@ -81,3 +81,19 @@ def rank(probe, reference_phases):
                 agreement = np.rint(3.51 + 3.6 * np.cos(angles)).reshape(4, 32)
                 best = max(best, (agreement.sum(axis=1) // 4).sum())
     return best
+
+
+def nearby(probe, reference):
+    """The share of signs that agree. Ties, which the kernel breaks by noise, count a half."""
+
+    def signs(code):
+        sums = sliding_window_view(np.pad(code, (3, 4)), (2, 2)).sum(axis=(2, 3))
+        return np.sign(sums)
+
+    moved = sliding_window_view(signs(probe), (64, 64))[..., ::2, ::2]
+    agreeing = (1 + moved * signs(reference)[3:67:2, 3:67:2]) / 2
+    blocks = agreeing.reshape(7, 7, 4, 8, 4, 8).mean(axis=(3, 5))
+    for axis in (2, 3):
+        blocks = ndimage.correlate1d(blocks, [0.25, 0.5, 0.25], axis, mode="nearest")
+    down, across = np.ogrid[-3:4, -3:4]
+    return blocks[down**2 + across**2 <= 10].max(axis=0).mean()
