@@ -93,7 +93,9 @@ cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexce
 cdef inline const uint8_t* placed(Probe* probe, const Match* match) noexcept nogil:
     """The probe's cell under the reference's first. NULL if memory ran out."""
     cdef const uint8_t* canvas = pose_canvas(probe, match.pose)
-    return NULL if canvas == NULL else canvas + match.down * CANVAS + match.across
+    if canvas == NULL:
+        return NULL
+    return canvas + match.down * CANVAS + match.across
 
 
 cdef bint score_blocks(

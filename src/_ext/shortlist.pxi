@@ -14,6 +14,7 @@ from vector cimport (
 cdef enum:
     FREQUENCIES = 128
     GROUP = 128  # a group's sketches, 16 kB, stay in the first-level cache
+    GROUP_VECTORS = FREQUENCIES * GROUP / VEC_BYTES
     TRIALS = 58
     RUN = 32  # so many agreements fit a byte
 
@@ -114,7 +115,7 @@ cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out
 cdef void add_group_ranks(
     const Tables* tables, const uint8_t* sketches, uint16_t* ranks
 ) noexcept nogil:
-    cdef vec[FREQUENCIES * GROUP // VEC_BYTES] aligned
+    cdef vec[GROUP_VECTORS] aligned
     cdef uint8_t[GROUP] found
     cdef int n
     memcpy(aligned, sketches, sizeof(aligned))
