@@ -98,7 +98,9 @@ def scan_file(kind):
         first = (y * hand.shape[1] + x)[:-1, :-1].reshape(-1, 1, 1)
         steps = np.array([[0, 1, hand.shape[1]], [1, hand.shape[1] + 1, hand.shape[1]]])
         vertices = np.stack([3 * x, -3 * y, hand], axis=-1).reshape(-1, 3)
-        trimesh.Trimesh(vertices, (first + steps).reshape(-1, 3)).export(file, kind)
+        faces = (first + steps).reshape(-1, 3)
+        faces = faces[np.isfinite(vertices[faces]).all(axis=(1, 2))]
+        trimesh.Trimesh(np.nan_to_num(vertices), faces).export(file, kind)
     return file.getvalue()
 
 

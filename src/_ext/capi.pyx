@@ -189,10 +189,15 @@ def bind():
         kernel.export(<size_t>&kernels)
 
 
-cdef palmcore_api functions = palmcore_api(
-    PALMCORE_API_VERSION, describe, compare, shifted_dice, grow_levels, radial_lengths, radon_bins,
-    radon,
-)
+cdef palmcore_api functions
+functions.version = PALMCORE_API_VERSION
+functions.describe = describe
+functions.compare = compare
+functions.shifted_dice = shifted_dice
+functions.grow_levels = grow_levels
+functions.radial_lengths = radial_lengths
+functions.radon_bins = radon_bins
+functions.radon = radon
 fill_tables()
 bind()
 table = PyCapsule_New(&functions, PALMCORE_API_CAPSULE, NULL)
