@@ -50,3 +50,10 @@ def test_a_stack_gives_each_image_its_own_result(simd):
 def test_bad_input_is_named(image, angles, message):
     with pytest.raises(PalmcoreError, match=message):
         radon(image, angles)
+
+
+def test_a_stack_is_the_same_in_one_call_or_several(monkeypatch):
+    stack = np.random.default_rng(0).random((5, 9, 9))
+    whole = radon(stack, [0, 30])
+    monkeypatch.setattr("palmcore.image._radon._SAMPLES_A_CALL", 400)
+    assert np.array_equal(radon(stack, [0, 30]), whole)

@@ -7,6 +7,8 @@ from palmcore import _ext
 from palmcore.errors import PalmcoreError
 from palmcore.image._stack import as_images
 
+_SAMPLES_A_CALL = 1 << 28  # Returning to Python this often lets a long stack be interrupted.
+
 
 def radon(image: ArrayLike, angles: ArrayLike | None = None) -> NDArray[np.float32]:
     """Sum an image along parallel rays at each angle.
@@ -37,7 +39,9 @@ def radon(image: ArrayLike, angles: ArrayLike | None = None) -> NDArray[np.float
     bins = _ext.radon.bins(*images.shape[-2:])
     stack = images.reshape(-1, *images.shape[-2:])
     sinograms = np.empty((len(stack), len(degrees), bins), np.float32)
-    _ext.radon.project(stack, degrees, sinograms)
+    step = 1 + _SAMPLES_A_CALL // (bins * bins * len(degrees) + 1)
+    for start in range(0, len(stack), step):
+        _ext.radon.project(stack[start : start + step], degrees, sinograms[start : start + step])
     return sinograms.reshape(*images.shape[:-2], len(degrees), bins).swapaxes(-1, -2)
 
 

@@ -24,7 +24,7 @@ from palmcore.methods.transformers import (
 _KIND, _VERSION = "kpca-radon", 1
 _WEIGHTS = {"kpca": 0.3, "mfrat": 1.0, "radon": 0.15}
 # A file has no say in these. A `memory` folder, above all, is a place to unpickle from.
-_NOT_STORED = ("steps", "transformer_list", "memory", "n_jobs", "verbose")
+_NOT_STORED = ("steps", "transformer_list", "transform_input", "memory", "n_jobs", "verbose")
 
 
 def kpca_radon(**parameters: Any) -> Pipeline:
