@@ -1,12 +1,19 @@
-"""Speed races against peers: ``python -m pytest bench``. A missed target fails its test."""
+"""Speed races against peers: ``python -m pytest bench``. A missed target fails its test.
 
+With ``--write-docs`` the results replace the table in docs/speed.md.
+"""
+
+import platform
+import re
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from timeit import Timer
 
 import pytest
 from threadpoolctl import threadpool_limits
 
+from palmcore import _ext
 from tests.conftest import real_data  # noqa: F401
 
 
@@ -66,7 +73,16 @@ def duration(seconds):
     return f"{seconds / scale:.3g} {unit}"
 
 
+def machine():
+    described = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", described.read_text()) if described.exists() else []
+    processor = f"{names[0]}, {len(names)} cores" if names else platform.processor()
+    return f"{processor}; {_ext.LEVEL}; {platform.system()}; Python {platform.python_version()}."
+
+
 def table():
+    yield machine()
+    yield ""
     yield "| Job | palmcore | Fastest peer | Its time | Speed-up | Target |"
     yield "|---|---|---|---|---|---|"
     for result in RESULTS:
@@ -79,6 +95,14 @@ def table():
         yield "| " + " | ".join([result.job, duration(result.seconds), *against, target]) + " |"
 
 
-def pytest_terminal_summary(terminalreporter):
-    for line in table():
-        terminalreporter.write_line(line)
+def pytest_addoption(parser):
+    parser.addoption("--write-docs", action="store_true", help="rewrite docs/speed.md's table")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    text = "\n".join(table())
+    terminalreporter.write_line(text)
+    if config.getoption("--write-docs"):
+        page = config.rootpath / "docs" / "speed.md"
+        before, _, after = page.read_text("utf-8").split("<!-- races -->")
+        page.write_text(f"{before}<!-- races -->\n{text}\n<!-- races -->{after}", "utf-8")

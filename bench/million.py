@@ -40,7 +40,9 @@ def build(path, count):
     with palmcore.Gallery(path) as gallery:
         gallery.enroll_many((f"mate {person}", palm(person)) for person in range(MATES))
         for start in range(MATES, count, STEP):
-            batch = [(f"distractor {i}", next(made)) for i in range(start, min(start + STEP, count))]
+            batch = [
+                (f"distractor {i}", next(made)) for i in range(start, min(start + STEP, count))
+            ]
             seconds += timed(gallery.enroll_many, batch)[0]
     print(f"Enrolled {count:,} in {seconds:.1f} s. Run again to measure.")
 
@@ -75,8 +77,12 @@ def measure(path):
             f"{1000 * search:.0f} ms, remove: {1000 * remove:.1f} ms"
         )
     size = ranking.searched * len(probe.to_bytes())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"Peak memory: {peak / size:.2f}x the templates' bytes; file: {path.stat().st_size / size:.2f}x")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    print(
+        f"Peak memory: {peak / size:.2f}x the templates' bytes; file: {path.stat().st_size / size:.2f}x"
+    )
 
 
 if __name__ == "__main__":

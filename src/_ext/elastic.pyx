@@ -227,7 +227,7 @@ def write_sketches(
 
 
 def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t[::1] ranks):
-    """Add to each row's rank its sketch's agreement with a band record, from 0 to 224."""
+    """Add to each row's rank its sketch's agreement with a band record, from 0 to 168."""
     cdef Probe* probe = new_probe(record)
     cdef Tables* tables = <Tables*>malloc(sizeof(Tables))
     cdef Py_ssize_t group
@@ -256,13 +256,24 @@ def digest(const uint8_t* code):
     return (<char*>&phases)[:sizeof(phases)] + (<char*>signs)[:SIGN_BYTES]
 
 
-def nearby(const uint8_t* record, const uint8_t* reference):
-    """The share of two band records' signs that agree, with each block at its best shift."""
+def add_nearby(
+    const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
+    const Py_ssize_t[::1] rows, double[::1] shares,
+):
+    """Like `add_scores`, for the share of signs that agree with each block at its best shift."""
     cdef int8_t[64 * 64] code
     cdef NearSigns signs
-    unpack(record, code)
-    find_probe_signs(code, &signs)
-    return nearby_agreement(&signs, reference + SIGNS)
+    cdef const uint8_t* ahead
+    cdef Py_ssize_t n, count = rows.shape[0]
+    with nogil:
+        unpack(record, code)
+        find_probe_signs(code, &signs)
+        for n in range(count):
+            ahead = &references[rows[min(n + 4, count - 1)], offset + SIGNS]
+            vec_prefetch(ahead)
+            vec_prefetch(ahead + 64)
+            vec_prefetch(ahead + SIGN_BYTES - 1)
+            shares[n] += nearby_agreement(&signs, &references[rows[n], offset + SIGNS])
 
 
 include "template.pxi"

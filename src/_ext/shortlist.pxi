@@ -12,8 +12,8 @@ from vector cimport (
 )
 
 cdef enum:
-    FREQUENCIES = 128
-    GROUP = 128  # a group's sketches, 16 kB, stay in the first-level cache
+    FREQUENCIES = 96
+    GROUP = 128  # a group's sketches, 12 kB, stay in the first-level cache
     GROUP_VECTORS = FREQUENCIES * GROUP / VEC_BYTES
     TRIALS = 58
     RUN = 32  # so many agreements fit a byte

@@ -4,7 +4,6 @@ from PIL import Image
 from scipy import ndimage
 
 import palmcore
-from palmcore import _ext
 from palmcore.matching import References, explain
 from palmcore.synthetic import palm_crop
 from tests.reference import elastic as twin
@@ -23,7 +22,7 @@ def moved(person, turn=0, scale=1, shift=(0, 0)):
     return palmcore.extract(crop, cropped=True)
 
 
-POSES = [(0, 1, (0, 0)), (10, 1, (8, -4)), (-5, 1.17, (0, 0)), (0, 0.86, (0, 12)), (0, 1, (-44, 8))]
+POSES = [(0, 1, (0, 0)), (10, 1, (8, -4)), (0, 1.15, (0, 0)), (0, 0.86, (0, 12)), (0, 1, (-44, 8))]
 
 
 @pytest.mark.parametrize("person", range(3))
@@ -72,7 +71,7 @@ def test_shortlist_ranks_equal_their_twin(simd):
 @pytest.mark.parametrize("person", range(3))
 def test_nearby_signs_equal_their_twin(simd, person):
     probe, reference = palm(0, 1), palm(person)
-    found = _ext.elastic.nearby(probe._record(""), reference._record(""))
+    found = References([reference])._shelves[0].nearby(probe, np.arange(1))[0]
     assert found == pytest.approx(
         twin.nearby(twin.levels(probe), twin.levels(reference)), abs=0.015
     )

@@ -71,14 +71,14 @@ def rank(probe, reference_phases):
         for x in range(-15, 16)
         if (y > 0 or x > 0) and x * x + y * y > 1
     )
-    _, across, down = np.array(lowest[:128]).T
+    _, across, down = np.array(lowest[:96]).T
     best = 0
     for turn, scale in (0, 1), (0, 1.09), (0, 1 / 1.09), (7, 1), (-7, 1):
         difference = (reference_phases - phases(probe, turn, scale))[across, down]
         for x, y in np.ndindex(7, 7):
             if (x - 3) ** 2 + (y - 3) ** 2 <= (10 if (turn, scale) == (0, 1) else 1):
                 angles = np.pi / 16 * (2 * difference - across * (x - 3) - down * (y - 3))
-                agreement = np.rint(3.51 + 3.6 * np.cos(angles)).reshape(4, 32)
+                agreement = np.rint(3.51 + 3.6 * np.cos(angles)).reshape(3, 32)
                 best = max(best, (agreement.sum(axis=1) // 4).sum())
     return best
 

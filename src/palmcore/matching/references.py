@@ -14,6 +14,8 @@ from palmcore.template import Layout, Template, read_layout
 
 # About a millisecond's work, below which a thread costs more than it saves.
 _LEAST_TASK = 1000
+# The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
+_POOL, _NEARBY_WEIGHT = 10, 500
 
 
 class References:
@@ -85,7 +87,7 @@ class References:
         return scores[places]
 
     def shortlist(self, probe: Template, count: int) -> NDArray[np.intp]:
-        """The `count` rows likeliest to match, in rising order, for a thirtieth of a search's work.
+        """The `count` rows likeliest to match, in rising order, for a small part of a search's work.
 
         The ranking reaches about 13 pixels of misplacement in a crop's 128.
         """
@@ -96,15 +98,20 @@ class References:
         if not self._live[: self._count].all():
             for shelf, found in zip(shelves, ranks, strict=True):
                 found *= self._live[shelf.rows[: shelf.count]]
-        # A sample gives a rank that a little over `count` rows reach, so only those are sorted.
+        # A sample gives the rank that the pool reaches, without sorting every row.
         sample = np.sort(np.concatenate([found[::32] for found in ranks]), kind="stable")
-        least = max(int(sample[-min(len(sample), count // 24 + 8)]), 1)
-        places = [np.flatnonzero(found >= least) for found in ranks]
-        if sum(map(len, places)) < count:
-            places = [np.flatnonzero(found) for found in ranks]
-        rows = np.concatenate([shelf.rows[at] for shelf, at in zip(shelves, places, strict=True)])
-        kept = np.concatenate([found[at] for found, at in zip(ranks, places, strict=True)])
-        return np.sort(rows[np.argsort(~kept, kind="stable")[:count]])
+        least = max(int(sample[-min(len(sample), _POOL * count // 32 + 8)]), 1)
+        pools = [np.flatnonzero(found >= least) for found in ranks]
+        if sum(map(len, pools)) < count:
+            pools = [np.flatnonzero(found) for found in ranks]
+        rows, merits = [], []
+        for shelf, found, pool in zip(shelves, ranks, pools, strict=True):
+            rows.append(shelf.rows[pool])
+            merits.append(found[pool] + _NEARBY_WEIGHT * shelf.nearby(probe, pool))
+        pooled = np.concatenate(rows)
+        if len(pooled) > count:
+            pooled = pooled[np.argpartition(np.concatenate(merits), -count)[-count:]]
+        return np.sort(pooled)
 
     def _checked(self, rows: ArrayLike) -> NDArray[np.intp]:
         numbers = np.asarray(rows).reshape(-1)

@@ -1,5 +1,6 @@
 """A run of templates of one layout, as the kernels read them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from palmcore.template import SHAPE_BYTES, Layout, Template
 # Few enough that growing one is quick and that a search stays interruptible, and enough that
 # preparing the probe for each costs little.
 SHELF_ROWS = 16384
-# The shortlist kernel takes sketches of 128 bytes, in groups of 128 rows.
-_GROUP = _SKETCH_BYTES = 128
+# The shortlist kernel takes sketches of 96 bytes, in groups of 128 rows.
+_GROUP, _SKETCH_BYTES = 128, 96
 
 
 class Shelf:
@@ -48,17 +49,25 @@ class Shelf:
         if not bands:
             shapes = self._data[slots, (start := self.layout.shape or 0) : start + SHAPE_BYTES]
             return shape_scores(shape_of(probe), shapes.view(np.int8))
-        total = np.zeros(len(slots))
+        return self._band_mean(_ext.elastic.add_scores, probe, slots)
+
+    def nearby(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
+        """The share of fine signs that agree near their places: a second rough figure."""
+        return self._band_mean(_ext.elastic.add_nearby, probe, slots)
+
+    def _band_mean(
+        self, add: Callable[..., None], probe: Template, slots: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        bands, total = shared_bands(probe._layout, self.layout), np.zeros(len(slots))
         for band in bands:
-            offset = self.layout.bands[band]
-            _ext.elastic.add_scores(probe._record(band), self._data, offset, slots, total)
-        return total / len(bands)
+            add(probe._record(band), self._data, self.layout.bands[band], slots, total)
+        return total / max(len(bands), 1)
 
     def ranks(self, probe: Template) -> NDArray[np.uint16]:
         """For every slot a rough figure from 1 up, which is higher for a likelier match."""
         bands = shared_bands(probe._layout, self.layout)
         if not bands:
-            return (1 + 10 * self.scores(probe, np.arange(self.count))).astype(np.uint16)
+            return (1 + 8 * self.scores(probe, np.arange(self.count))).astype(np.uint16)
         total = np.zeros(-(-self.count // _GROUP) * _GROUP, np.uint16)
         for band in bands:
             _ext.elastic.add_ranks(probe._record(band), self._sketches[band], total)
