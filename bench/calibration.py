@@ -15,10 +15,11 @@ from scipy import ndimage
 import palmcore
 from palmcore.cli.output import progress
 from palmcore.evaluation import load_dataset
+from palmcore.gallery import threshold
 from palmcore.matching import References
 
 BANDS = ("460", "630", "700", "850", "940", "WHT")
-SETS = [("casia-ms", band) for band in BANDS] + [
+SETS = [("casia-ms", band) for band in (*BANDS, "fused")] + [
     (name, "") for name in ("casia-palmprint", "polyu-nir", "polyu-600", "tongji-roi", "loose-roi")
 ]
 Y, X = np.mgrid[:128, :128]
@@ -79,7 +80,7 @@ def table(header, rows):
 
 
 def load(root, name, band):
-    dataset = load_dataset(root / name).select(bands=[band] if band else [])
+    dataset = load_dataset(root / name).select(bands=[band] if band in BANDS else [])
     paths = [capture.source for capture in dataset.captures()]
     templates = palmcore.extract_many(paths, cropped=name.endswith("roi"), workers=-1)
     palms = [capture.palm for capture in dataset.captures()]
@@ -105,6 +106,20 @@ def other_hands(sets):
         scores = scored.scores[kin]
         shares = (f"{np.mean(each >= 20):.2%}" for each in (scores, scored.non_mated))
         yield name, f"{len(scores):,}", *shares, f"{np.nanmax(scores):.0f}"
+
+
+def strangers(sets):
+    """Half the palms are enrolled, and every probe is identified at the default rate."""
+    for name in "tongji-roi", "polyu-nir":
+        scored = sets[name]
+        half = len(scored.palms) // 2
+        scores, known = scored.scores[:, :half], scored.labels < half
+        accepted = scores.max(axis=1) >= threshold(1e-3, half)
+        named = accepted & (scores.argmax(axis=1) == scored.labels)
+        yield (
+            name,
+            *(f"{each.sum():,} of {len(each):,}" for each in (accepted[~known], named[known])),
+        )
 
 
 def faults(crops, palms):
@@ -153,6 +168,8 @@ def tolerance(crops):
 def penetration(sets):
     """One reference a palm, among 12,000 real templates of another database."""
     for name, scored in sets.items():
+        if name.endswith("fused"):
+            continue
         other = sets["polyu-nir" if name == "tongji-roi" else "tongji-roi"]
         extra = other.probes + other.references
         if name == "tongji-roi":
@@ -190,6 +207,7 @@ def main(root):
         ["Set", "Other-hand pairs", "They reach 20", "All non-mates do", "Highest"],
         other_hands(sets),
     )
+    table(["Set", "Strangers accepted", "Enrolled palms named"], strangers(sets))
     paths, _, palms = loaded["tongji-roi"]
     crops = [np.asarray(Image.open(path)) for path in paths[::10]]
     table(
@@ -199,7 +217,7 @@ def main(root):
     table(["Quality of the worse capture", "Mated pairs", "Under 60"], quality_bins(sets))
     table(["Turn", "Scale", "Shift, pixels", "Mated pairs reaching 40"], tolerance(crops))
     losses = list(penetration(sets))
-    losses.append(("All", *np.sum([row[1:] for row in losses], axis=0)))
+    losses.append(("All but loose-roi", *np.sum([row[1:] for row in losses[:-1]], axis=0)))
     table(
         ["Set", "Probes", "Rank-1 lost at 2%, points"],
         ((name, f"{count:,}", f"{100 * lost / count:.2f}") for name, count, lost in losses),
