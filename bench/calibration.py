@@ -1,7 +1,7 @@
 """Whether scores keep their promise on the real sets: ``python bench/calibration.py``.
 
 PALMCORE_DATA names the folder of sets. Prints the tables of docs/accuracy.md on false-match rates,
-faults, quality, tolerance and penetration. The exit status is 1 if a rate is over twice its promise.
+faults, quality, tolerance and penetration. It exits with 1 if a rate is over twice its promise.
 """
 
 import os

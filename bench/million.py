@@ -81,7 +81,8 @@ def measure(path):
         1 if sys.platform == "darwin" else 1024
     )
     print(
-        f"Peak memory: {peak / size:.2f}x the templates' bytes; file: {path.stat().st_size / size:.2f}x"
+        f"Peak memory: {peak / size:.2f}x the templates' bytes; "
+        f"file: {path.stat().st_size / size:.2f}x"
     )
 
 

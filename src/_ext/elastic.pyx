@@ -147,7 +147,7 @@ cdef bint score_records(
     const uint8_t* record, const uint8_t* references, Py_ssize_t stride, const Py_ssize_t* rows,
     Py_ssize_t count, double* scores,
 ) noexcept nogil:
-    """Add each chosen reference's score to `scores`. False if memory ran out."""
+    """Add each chosen reference's band vote to `scores`. False if memory ran out."""
     cdef Probe* probe = new_probe(record)
     cdef Blocks blocks
     cdef Match found
@@ -159,16 +159,16 @@ cdef bint score_records(
         working = working and compare_one(probe, references + stride * rows[n], &found, &blocks)
         if not working:
             break
-        scores[n] += found.score
+        scores[n] += band_vote(found.score)
     free_probe(probe)
     return working
 
 
-def add_scores(
+def add_votes(
     const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
     const Py_ssize_t[::1] rows, double[::1] scores,
 ):
-    """Add to `scores` a band record's score against the one at `offset` in each chosen row."""
+    """Add to `scores` a band record's vote on the one at `offset` in each chosen row."""
     cdef bint done
     with nogil:
         done = score_records(
@@ -177,6 +177,13 @@ def add_scores(
         )
     if not done:
         raise MemoryError
+
+
+def fuse_votes(double[::1] votes, int bands):
+    """Turn sums of so many bands' votes into scores."""
+    cdef Py_ssize_t n
+    for n in range(votes.shape[0]):
+        votes[n] = fused(votes[n], bands)
 
 
 def explain(
@@ -222,7 +229,8 @@ def write_sketches(
     with nogil:
         for row in range(start, end):
             write_sketch(
-                &references[row, offset + CODE_BYTES], &sketches[row // GROUP, 0, row % GROUP], GROUP
+                &references[row, offset + CODE_BYTES], &sketches[row // GROUP, 0, row % GROUP],
+                GROUP,
             )
 
 
@@ -260,7 +268,7 @@ def add_nearby(
     const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
     const Py_ssize_t[::1] rows, double[::1] shares,
 ):
-    """Like `add_scores`, for the share of signs that agree with each block at its best shift."""
+    """Like `add_votes`, for the share of signs that agree with each block at its best shift."""
     cdef int8_t[64 * 64] code
     cdef NearSigns signs
     cdef const uint8_t* ahead

@@ -67,3 +67,13 @@ cdef inline double less_pattern(double score, const Measures* a, const Measures*
     """What is left of a pattern on both palms would agree by itself, so it counts against them."""
     cdef double cost = 220 * (sqrt(a.pattern * b.pattern) / 255 - 0.05)
     return score if cost <= 0 else max(score - cost, score / (1 + cost))
+
+
+# Bands fuse by the fourth-power mean of their scores. Like any mean it keeps the promised rate when
+# the bands are copies of each other, but a band that fails to align costs little.
+cdef inline double band_vote(double score) noexcept nogil:
+    return (score * score) * (score * score)
+
+
+cdef inline double fused(double votes, int bands) noexcept nogil:
+    return sqrt(sqrt(votes / bands))

@@ -73,7 +73,7 @@ cdef inline double shape_score(const int8_t* probe, const int8_t* reference) noe
 cdef int score_templates(
     const uint8_t* probe, const uint8_t* reference, double* result
 ) noexcept nogil:
-    """For templates known to be whole: the mean score of their shared bands, or that of shape."""
+    """For templates known to be whole: the fused score of their shared bands, or that of shape."""
     cdef Layout ours, theirs
     cdef Py_ssize_t row = 0
     cdef int shared = 0, band, other
@@ -92,7 +92,7 @@ cdef int score_templates(
                 ):
                     return PALMCORE_NO_MEMORY
     if shared:
-        result[0] = total / shared
+        result[0] = fused(total, shared)
     elif ours.shape and theirs.shape:
         result[0] = shape_score(
             <const int8_t*>probe + ours.shape, <const int8_t*>reference + theirs.shape

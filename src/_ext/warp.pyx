@@ -67,5 +67,6 @@ def sample(
                 for run in range((width + RUN - 1) // RUN):
                     add_run(
                         source, x + u * step_x - v * step_y, y + u * step_y + v * step_x, step_x,
-                        step_y, run * RUN, min(RUN, width - run * RUN), weight, &out[row, run * RUN],
+                        step_y, run * RUN, min(RUN, width - run * RUN), weight,
+                        &out[row, run * RUN],
                     )

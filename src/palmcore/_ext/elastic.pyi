@@ -3,7 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-def add_scores(
+def fuse_votes(votes: NDArray[np.float64], bands: int) -> None: ...
+def add_votes(
     record: bytes,
     references: NDArray[np.uint8],
     offset: int,

@@ -67,7 +67,7 @@ def find_hand(silhouette: NDArray[Any]) -> Hand:
     outline, notches = find_notches(field, _REACHES)
     nothing = Hand(outline, notches.tip, None, None, np.inf)
     levels = _levels(field)
-    area = 4 * np.count_nonzero(field[::2, ::2] > 0)
+    area = 4 * int(np.count_nonzero(field[::2, ::2] > 0))
     misfit, left, right = _ext.valleys.best_pair(field, notches.rows, *levels, area, WORST_FIT)
     if misfit >= WORST_FIT:
         return nothing

@@ -15,7 +15,7 @@ def compare(probe: Template, reference: Template) -> float:
     """How alike two palms are, as -10 log10(false-match rate).
 
     A score of 40 or more comes from at most 1 in 10,000 pairs of different palms. Several shared
-    bands give their mean score. Swapping the two templates changes the score a little.
+    bands give a mean that favours the higher scores. Swapping the templates changes it a little.
 
     Raises
     ------

@@ -87,7 +87,7 @@ class References:
         return scores[places]
 
     def shortlist(self, probe: Template, count: int) -> NDArray[np.intp]:
-        """The `count` rows likeliest to match, in rising order, for a small part of a search's work.
+        """The `count` rows likeliest to match, in rising order, found cheaply.
 
         The ranking reaches about 13 pixels of misplacement in a crop's 128.
         """

@@ -1,6 +1,6 @@
 """A run of templates of one layout, as the kernels read them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,19 +49,26 @@ class Shelf:
         if not bands:
             shapes = self._data[slots, (start := self.layout.shape or 0) : start + SHAPE_BYTES]
             return shape_scores(shape_of(probe), shapes.view(np.int8))
-        return self._band_mean(_ext.elastic.add_scores, probe, slots)
+        scores = self._band_sum(_ext.elastic.add_votes, probe, bands, slots)
+        _ext.elastic.fuse_votes(scores, len(bands))
+        return scores
 
     def nearby(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
         """The share of fine signs that agree near their places: a second rough figure."""
-        return self._band_mean(_ext.elastic.add_nearby, probe, slots)
+        bands = shared_bands(probe._layout, self.layout)
+        return self._band_sum(_ext.elastic.add_nearby, probe, bands, slots) / max(len(bands), 1)
 
-    def _band_mean(
-        self, add: Callable[..., None], probe: Template, slots: NDArray[np.intp]
+    def _band_sum(
+        self,
+        add: Callable[..., None],
+        probe: Template,
+        bands: Sequence[str],
+        slots: NDArray[np.intp],
     ) -> NDArray[np.float64]:
-        bands, total = shared_bands(probe._layout, self.layout), np.zeros(len(slots))
+        total = np.zeros(len(slots))
         for band in bands:
             add(probe._record(band), self._data, self.layout.bands[band], slots, total)
-        return total / max(len(bands), 1)
+        return total
 
     def ranks(self, probe: Template) -> NDArray[np.uint16]:
         """For every slot a rough figure from 1 up, which is higher for a likelier match."""

@@ -28,7 +28,7 @@ class MovedCopies(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     shift : float
         Six copies move this share of the side, and six more move 0.55 times as far.
     turn : float
-        Two copies turn by this many degrees, one each way, about the finger valleys above the image.
+        Two copies turn by this many degrees, one each way, about the valleys above the image.
     zoom : float
         One copy grows and one shrinks by this share. 0 leaves out the copies of any of the three.
     n_basis : int
