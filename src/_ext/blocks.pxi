@@ -5,7 +5,7 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from vector cimport (
-    VEC_BYTES, vec, vec_add16, vec_dot8, vec_dot16, vec_load, vec_splat16, vec_store,
+    VEC_BYTES, aligned_row, vec, vec_add16, vec_dot8, vec_dot16, vec_load, vec_splat16, vec_store,
 )
 
 cdef enum:
@@ -19,6 +19,7 @@ cdef enum:
 
 
 cdef struct Blocks:
+    aligned_row alignment  # unused, but it puts the rest on a vector boundary
     float[SHIFTS][64] support  # each block's agreement with its neighbours', at each shift
     float[64] best
     float fit  # the root mean square of the best supports

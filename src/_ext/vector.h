@@ -44,7 +44,6 @@ PRIMITIVE vec vec_and(vec a, vec b) { return a & b; }
 PRIMITIVE vec vec_or(vec a, vec b) { return a | b; }
 PRIMITIVE vec vec_xor(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec vec_add8(vec a, vec b) { return a + b; }
-PRIMITIVE vec vec_sub8(vec a, vec b) { return a - b; }
 PRIMITIVE vec vec_add16(vec a, vec b) { return (vec)((vec16)a + (vec16)b); }
 PRIMITIVE vec vec_sub16(vec a, vec b) { return (vec)((vec16)a - (vec16)b); }
 PRIMITIVE vec vec_splat16(uint16_t value) { return (vec)((vec16){0} + value); }
@@ -56,8 +55,6 @@ PRIMITIVE vecf vecf_load(const float *from) { return (vecf)vec_load(from); }
 PRIMITIVE void vecf_store(float *to, vecf v) { vec_store(to, (vec)v); }
 PRIMITIVE vecf vecf_splat(float value) { return value - (vecf){0}; }
 PRIMITIVE vecf vecf_add(vecf a, vecf b) { return a + b; }
-PRIMITIVE vecf vecf_sub(vecf a, vecf b) { return a - b; }
-PRIMITIVE vecf vecf_mul(vecf a, vecf b) { return a * b; }
 
 /* The same 16 bytes in every 16-byte lane. */
 PRIMITIVE vec vec_table(const void *from) {

@@ -18,7 +18,6 @@ cdef extern from "vector.h" nogil:
     vec vec_or(vec a, vec b)
     vec vec_xor(vec a, vec b)
     vec vec_add8(vec a, vec b)
-    vec vec_sub8(vec a, vec b)
     vec vec_add16(vec a, vec b)
     vec vec_sub16(vec a, vec b)
     vec vec_splat16(uint16_t value)
@@ -30,8 +29,6 @@ cdef extern from "vector.h" nogil:
     void vecf_store(float* target, vecf v)
     vecf vecf_splat(float value)
     vecf vecf_add(vecf a, vecf b)
-    vecf vecf_sub(vecf a, vecf b)
-    vecf vecf_mul(vecf a, vecf b)
 
     vec vec_table(const void* source)
     vec vec_load_lanes(const void* source, size_t stride)

@@ -19,13 +19,14 @@ def blobs(seed, shape):
 
 @pytest.mark.parametrize(("seed", "taps"), [(0, 1), (1, 2), (2, 3)])
 def test_window_equals_bilinear_sampling(simd, seed, taps):
-    values = blobs(seed, (70, 91))
+    values = 128 + 300 * blobs(seed, (70, 91))
+    values = values.astype(np.uint8) if seed else values
     centre, step, size = 44.3 + 30.1j, 1.07 * np.exp(1j * (seed + 0.4)), 67
     offsets = (np.arange(size * taps) + 0.5) / taps - size / 2
     places = centre + step * (offsets + 1j * offsets[:, None])
-    samples = ndimage.map_coordinates(values, [places.imag, places.real], order=1, cval=np.nan)
+    samples = ndimage.map_coordinates(values, [places.imag, places.real], float, 1, cval=np.nan)
     expected = samples.reshape(size, taps, size, taps).mean(axis=(1, 3))
-    np.testing.assert_allclose(window(values, centre, step, size, taps), expected, atol=1e-5)
+    np.testing.assert_allclose(window(values, centre, step, size, taps), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))

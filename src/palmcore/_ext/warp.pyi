@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 def sample(
-    image: NDArray[np.float32],
+    image: NDArray[np.float32 | np.uint8],
     x: float,
     y: float,
     step_x: float,

@@ -11,7 +11,7 @@ from PIL import Image
 from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.image.notches import find_notches
 from palmcore.image.silhouette import Sighting, find_silhouette, grey_levels
-from palmcore.image.window import window
+from palmcore.image.window import Pixels, window
 from palmcore.io.images import ImageSource, open_image
 
 SIZE = 128
@@ -149,22 +149,20 @@ class _CloseUp:
             raise _out_of_frame()
         self.image = image.reduce(self.factor, (low[0], low[1], high[0], high[1]))
         self.origin = complex(*low) + (self.factor - 1) * (0.5 + 0.5j)
-        self.grey = grey_levels(self.image)
+        self.grey: Pixels = np.asarray(self.image) if image.mode == "L" else grey_levels(self.image)
 
     def window(
-        self, values: NDArray[np.float32], centre: complex, step: complex, size: int, taps: int = 1
+        self, values: Pixels, centre: complex, step: complex, size: int, taps: int = 1
     ) -> NDArray[np.float32]:
         """A window on this view's `values`, placed in the whole image's pixels."""
         return window(values, (centre - self.origin) / self.factor, step / self.factor, size, taps)
 
-    def palm(self, values: NDArray[np.float32], square: _Square, size: int) -> NDArray[np.float32]:
+    def palm(self, values: Pixels, square: _Square, size: int) -> NDArray[np.float32]:
         step = square.side / size
         return self.window(values, square.centre, step, size, 1 + (abs(step) > 1.25 * self.factor))
 
 
-def _refine(
-    view: _CloseUp, cue: NDArray[np.float32], valley: complex, left: complex, right: complex
-) -> complex:
+def _refine(view: _CloseUp, cue: Pixels, valley: complex, left: complex, right: complex) -> complex:
     """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
     size, step = 56, (right - left) / 100
     near = view.window(cue, valley, step, size)
@@ -178,7 +176,9 @@ def _refine(
     if not (distances < 11).any():
         return valley
     # Keep to the stretch of outline through the valley, as a neighbouring gap may lie deeper.
-    stretch = np.cumsum((distances > 22) | (np.abs(np.diff(outline, prepend=outline[-1])) > 2))
+    leaves = distances > 22
+    leaves[1:] |= np.abs(outline[1:] - outline[:-1]) > 2
+    stretch = leaves.cumsum()
     points = valley + outline[stretch == stretch[distances.argmin()]].astype(complex) * step
     # The floor is the part nearest the wrist; its mean is steadier than its extreme.
     heights = np.abs(points - ((left + right) / 2 + 150j * step))

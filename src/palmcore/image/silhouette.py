@@ -103,7 +103,8 @@ def _two_levels(values: NDArray[np.float32], cap: float) -> tuple[float, float]:
 
     The background's is taken low in its class, which also holds clutter and shaded fingers.
     """
-    ordered = np.sort(values[::4, ::4], axis=None).astype(np.float64)
+    ordered = np.sort(values[::4, ::4], axis=None)
+    ordered = ordered[:: 1 + len(ordered) // 1000].astype(np.float64)
     ordered = np.minimum(ordered, ordered[int(cap * len(ordered))])
     if len(ordered) < 2:
         return ordered[0], ordered[0]

@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 
 from palmcore import _ext
 
+Pixels = NDArray[np.float32 | np.uint8]
+
 
 def window(
-    values: NDArray[np.float32], centre: complex, step: complex, size: int, taps: int = 1
+    values: Pixels, centre: complex, step: complex, size: int, taps: int = 1
 ) -> NDArray[np.float32]:
     """A square of `size` pixels whose columns are `step` apart; NaN beyond the frame.
 

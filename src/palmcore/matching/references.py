@@ -15,7 +15,7 @@ from palmcore.template import Layout, Template, read_layout
 # About a millisecond's work, below which a thread costs more than it saves.
 _LEAST_TASK = 1000
 # The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
-_POOL, _NEARBY_WEIGHT = 10, 500
+_POOL, _NEARBY_WEIGHT = 6, 500
 
 
 class References:
