@@ -32,7 +32,7 @@ def mesh_of(heights, pixel_mm=0.5):
 def test_the_region_found_is_the_one_that_the_fixed_crop_takes():
     assert likeness(depth.find_region(scan(4, **STILL))) > 0.8
     assert likeness(depth.find_region(scan(5, **STILL))) < 0.4
-    np.testing.assert_allclose(EXPECTED.corners.mean(axis=0), (200, 330), atol=10)
+    np.testing.assert_allclose(EXPECTED.corners.mean(axis=0), (330, 200), atol=10)
 
 
 @pytest.mark.parametrize(("rotation", "tilt"), [(20, 0), (-25, 30), (0, -35)])
@@ -133,7 +133,7 @@ def test_real_camera_frames_and_mesh(real_data):
         region = depth.find_region(
             real_data / f"realsense/{frame}.png", pixel_mm=1.1, unit_mm=0.125
         )
-        np.testing.assert_allclose(region.corners.mean(axis=0), middle, atol=12)
+        np.testing.assert_allclose(region.corners.mean(axis=0)[::-1], middle, atol=12)
         assert region.cupping() > 1
         assert not region.fine
     region = depth.find_region(real_data / "hand-mesh/hand.ply")

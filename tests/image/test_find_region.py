@@ -11,7 +11,7 @@ from tests.samples import hand
 
 def true_valleys(capture):
     """(x, y), the left one first with the fingers up."""
-    first, second = capture.valleys[:, ::-1]
+    first, second = capture.valleys
     return np.array([first, second] if "left" in capture.identity else [second, first])
 
 
@@ -50,11 +50,12 @@ def test_the_corners_bound_the_crop():
     assert np.abs(region.crop - expected).mean() < 0.5
 
 
-def test_given_valleys_serve_on_any_background():
+@pytest.mark.parametrize("order", [1, -1])
+def test_given_valleys_serve_on_any_background(order):
     capture = hand(3, 1, rotation=120)
     clutter = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8).repeat(16, 0)
     image = np.where(capture.silhouette, capture.image, clutter.repeat(16, 1))
-    probe = palmcore.extract(image, valleys=true_valleys(capture))
+    probe = palmcore.extract(image, valleys=capture.valleys[::order])
     assert palmcore.compare(probe, palmcore.extract(hand(3).image)) > 80
 
 
@@ -80,7 +81,7 @@ def clouds(sigma):
         (lambda: palm_crop(0, 0), None, "no-valleys"),
         (lambda: hand(3, spread=0).image, None, "no-valleys"),
         (lambda: Image.fromarray(hand(0).image).reduce(4), None, "too-small"),
-        (lambda: hand(0).image, [[100, 470], [200, 470]], "out-of-frame"),
+        (lambda: hand(0).image[:260], hand(0).valleys, "out-of-frame"),
         (lambda: hand(0).image, [[2000, 470], [2100, 470]], "out-of-frame"),
     ],
 )

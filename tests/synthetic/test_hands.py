@@ -29,13 +29,13 @@ def test_hands_are_labelled():
 @pytest.mark.parametrize("rotation", [0, 100, 230])
 def test_valleys_lie_in_notches_of_the_outline(left, rotation):
     made = hand(rotation, left=left, rotation=rotation)
-    for row, column in np.rint(made.valleys).astype(int):
+    for column, row in np.rint(made.valleys).astype(int):
         assert not made.silhouette[row - 2 : row + 3, column - 2 : column + 3].all()
         assert made.silhouette[row - 12 : row + 13, column - 12 : column + 13].mean() > 0.65
 
 
 def test_the_thumb_side_depends_on_the_hand():
-    right, left = (hand(1, left=side, rotation=0, **SMALL).valleys[:, 1] for side in (False, True))
+    right, left = (hand(1, left=side, rotation=0, **SMALL).valleys[:, 0] for side in (False, True))
     assert right[0] > right[1]
     assert left[0] < left[1]
 

@@ -39,7 +39,7 @@ def region_of_map(
     surface, origin = _palm_surface(depth, hand, pixel_mm, fine)
     heights, places = _levelled(surface, hand.left - origin, hand.right - origin, pixel_mm)
     corners = places[[0, 0, -1, -1], [0, -1, -1, 0]] + origin
-    return DepthRegion.of(heights, values, fine, np.stack([corners.imag, corners.real], axis=1))
+    return DepthRegion.of(heights, values, fine, np.stack([corners.real, corners.imag], axis=1))
 
 
 def _palm_surface(

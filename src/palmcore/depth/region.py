@@ -14,7 +14,7 @@ from palmcore.io.mesh import Mesh, is_mesh, read_mesh
 
 _POLYU_PITCH_MM = {FRAME_SHAPE: PITCH_MM / 2, REGION_SHAPE: PITCH_MM, CROP_SHAPE: PITCH_MM}
 _TOP, _LEFT, _SIDE = 68, 234, 400
-_FRAME_CORNERS = np.array([(0, 0), (0, 1), (1, 1), (1, 0)]) * _SIDE + (_TOP - 0.5, _LEFT - 0.5)
+_FRAME_CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * _SIDE + (_LEFT - 0.5, _TOP - 0.5)
 _FRAME_CORNERS.flags.writeable = False
 _COARSEST_STEP_MM = 0.15  # Whole-number readings in larger steps lose the creases.
 _NEAREST_MM = 5.0

@@ -34,7 +34,7 @@ class DepthRegion:
         Whether the scan resolves creases.
     corners : (4, 2) array or None
         The region's top left, top right, bottom right and bottom left in the depth map, as
-        (row, column). None for a mesh or a ready region.
+        (x, y). None for a mesh or a ready region.
     """
 
     heights: NDArray[np.float32]

@@ -144,7 +144,7 @@ def _depth_map(readings: NDArray[Any], region: "depth.DepthRegion | None") -> Pa
     def draw(axes: "Axes") -> None:
         _show(axes, readings, np.isfinite(readings) & (readings != 0), cmap="viridis")
         if region and region.corners is not None:
-            _square(axes, region.corners[:, ::-1])
+            _square(axes, region.corners)
 
     return Panel("Scan", draw)
 

@@ -22,6 +22,8 @@ _GAP = 0.07
 _USUAL_WIDTH = 1.93
 _SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.8j]])
 _SMALLEST_SIDE = 48
+# Between a palm's and that of fingers, so that a side out of view is taken for the other one.
+_UNSEEN_ROUGHNESS = 0.06
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ def find_region(image: ImageSource, valleys: ArrayLike | None = None) -> Region:
     image : path, bytes, PIL image or array
         The hand may be left or right, at any turn and size, with its fingertips out of frame.
     valleys : array-like (2, 2), optional
-        From your own detector: the (x, y) of the index–middle and ring–little valleys. Give
-        first the one that is on the left when the image is turned so that the fingers point up.
+        From your own detector: the (x, y) of the index–middle and ring–little valleys, in either
+        order. The background may then be anything.
 
     Raises
     ------
@@ -72,7 +74,7 @@ def find_region(image: ImageSource, valleys: ArrayLike | None = None) -> Region:
 def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None) -> list[Region]:
     """The same region of each of a capture's registered bands, found in the one that suits best."""
     if valleys is not None:
-        left, right = _given_valleys(valleys)
+        left, right = _palm_below(bands[0], *_given_valleys(valleys))
         return [_cut(_CloseUp(band, left, right), _Square(left, right), True) for band in bands]
 
     sighting, clearest = _clearest(bands)
@@ -204,6 +206,26 @@ def _given_valleys(valleys: ArrayLike) -> tuple[complex, complex]:
     if points.shape != (2, 2) or not (np.abs(points) < 1e6).all():
         raise PalmcoreError(f"valleys must be two (x, y) points in pixels, not {valleys!r}")
     return complex(*points[0]), complex(*points[1])
+
+
+def _palm_below(image: Image.Image, first: complex, second: complex) -> tuple[complex, complex]:
+    """The valleys in the order that puts the palm below them: it is smoother than the fingers."""
+    _check_side(_SIDE * abs(second - first))
+
+    def roughness(valleys: tuple[complex, complex]) -> float:
+        left, right = valleys
+        try:
+            view = _CloseUp(image, left, right)
+        except CaptureError:
+            return _UNSEEN_ROUGHNESS
+        span = right - left
+        side = view.window(view.grey, (left + right) / 2 + 0.35j * span, span / 20, 30, 4)[10:20]
+        steps = np.abs(np.diff(side))
+        if np.isnan(steps).mean() > 0.6:
+            return _UNSEEN_ROUGHNESS
+        return float(np.nanmean(steps) / (np.nanmean(side) + 1e-6))
+
+    return min((first, second), (second, first), key=roughness)
 
 
 def _out_of_frame() -> CaptureError:

@@ -32,7 +32,7 @@ class Hand:
     identity : str
         Such as ``"7/left"``.
     valleys : float array (2, 2)
-        The (row, column) of the index-middle valley, then of the ring-little one.
+        The (x, y) of the index-middle valley, then of the ring-little one.
         NaN where the fingers are together.
     silhouette : bool array (rows, columns)
     """
@@ -133,7 +133,7 @@ def hand(
     return Hand(
         _photograph(scene, flat, rng, band, lighting, noise),
         f"{person}/{'left' if left else 'right'}",
-        np.column_stack([valleys.imag, valleys.real]),
+        np.column_stack([valleys.real, valleys.imag]),
         silhouette,
     )
 
