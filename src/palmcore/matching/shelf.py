@@ -13,7 +13,7 @@ from palmcore.template import SHAPE_BYTES, Layout, Template
 
 # Few enough that growing one is quick and that a search stays interruptible, and enough that
 # preparing the probe for each costs little.
-SHELF_ROWS = 16384
+SHELF_ROWS = 65536
 # The shortlist kernel takes sketches of 96 bytes, in groups of 128 rows.
 _GROUP, _SKETCH_BYTES = 128, 96
 
@@ -82,7 +82,7 @@ class Shelf:
 
 
 def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    """A longer copy, filled out with zeros."""
-    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    """A longer copy, whose new part is not yet set."""
+    longer = np.empty((length, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer
