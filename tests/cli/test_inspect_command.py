@@ -20,7 +20,7 @@ def test_a_hand_shows_every_stage():
     hand = synthetic.hand(0)
     seen = inspect(hand.image)
     assert titles(seen) == ["Outline and valleys", "Region", "Enhanced", "Code"]
-    drawn = seen.figure.axes[0].lines[-1].get_xydata()[:, ::-1]
+    drawn = seen.figure.axes[0].lines[-1].get_xydata()
     assert np.linalg.norm(drawn[:, None] - hand.valleys, axis=2).min(axis=0).max() < 10
 
 
