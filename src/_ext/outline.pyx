@@ -47,6 +47,26 @@ cdef Py_ssize_t follow(
             return count if count <= room else 0
 
 
+cdef inline Py_ssize_t next_edge(const float* row, Py_ssize_t x, Py_ssize_t end) noexcept nogil:
+    """The first hand pixel from x on that has none to its left, or `end`."""
+    cdef float zero = 0
+    cdef int n, edges
+    if x == 0 < end and row[0] > zero:
+        return 0
+    x = max(x, 1)
+    # Most runs of 32 hold no edge, which a loop without branches shows quickly.
+    while x + 32 <= end:
+        edges = 0
+        for n in range(32):
+            edges += (row[x + n] > zero) & (not row[x + n - 1] > zero)
+        if edges:
+            break
+        x += 32
+    while x < end and not (row[x] > zero and not row[x - 1] > zero):
+        x += 1
+    return min(x, end)
+
+
 def trace(
     const float[:, ::1] values, Py_ssize_t shortest, uint8_t[:, ::1] seen,
     float[:, ::1] points, Py_ssize_t[::1] ends,
@@ -54,13 +74,14 @@ def trace(
     """Fill `points` with the outlines of `values > 0`, and count them. `seen` starts as zeros."""
     cdef Field field = Field(&values[0, 0], values.shape[0], values.shape[1])
     cdef Py_ssize_t y, x, length, used = 0, outlines = 0
-    cdef bint before, here
     with nogil:
         for y in range(field.rows):
-            before = False
-            for x in range(field.columns):
-                here = values[y, x] > 0
-                if here > before and not seen[y, x] and outlines < ends.shape[0]:
+            x = 0
+            while outlines < ends.shape[0]:
+                x = next_edge(&values[y, 0], x, field.columns)
+                if x == field.columns:
+                    break
+                if not seen[y, x]:
                     length = follow(
                         &field, y, x, &seen[0, 0], <Point*>&points[0, 0] + used,
                         points.shape[0] - used,
@@ -69,7 +90,7 @@ def trace(
                         used += length
                         ends[outlines] = used
                         outlines += 1
-                before = here
+                x += 1
     return outlines
 
 

@@ -14,6 +14,7 @@ from palmcore.template import Layout, Template, read_layout
 
 # About a millisecond's work, below which a thread costs more than it saves.
 _LEAST_TASK = 1000
+_COPIED_AT_ONCE = 128  # templates; they stay in the cache
 # The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
 _POOL, _NEARBY_WEIGHT = 6, 500
 
@@ -53,9 +54,11 @@ class References:
             while start < len(rows):
                 shelf = self._open_shelves.get(layout.header)
                 if shelf is None or shelf.count == SHELF_ROWS:
-                    self._shelves.append(shelf := Shelf(layout, SHELF_ROWS if shelf else 0))
+                    self._shelves.append(
+                        shelf := Shelf(layout, SHELF_ROWS if shelf else min(len(rows), SHELF_ROWS))
+                    )
                     self._open_shelves[layout.header] = shelf
-                end = start + SHELF_ROWS - shelf.count
+                end = start + min(SHELF_ROWS - shelf.count, _COPIED_AT_ONCE)
                 shelf.append(datas[start:end], rows[start:end])
                 start = end
         if count > len(self._live):
