@@ -16,7 +16,7 @@ from palmcore.template import Layout, Template, read_layout
 _LEAST_TASK = 1000
 _COPIED_AT_ONCE = 128  # templates; they stay in the cache
 # The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
-_POOL, _NEARBY_WEIGHT = 6, 500
+_POOL, _NEARBY_WEIGHT = 4, 500
 
 
 class References:
