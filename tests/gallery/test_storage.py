@@ -12,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from palmcore import Gallery, PalmcoreError
+from palmcore.gallery import database
 from palmcore.gallery.store import Store
 from palmcore.matching import References
 from tests.gallery.palms import FORK, palm, people, survive_kills
@@ -265,3 +266,20 @@ def test_a_fork_amid_searches_can_go_on(path, on_disk):
             stop.set()
     assert [each.result() for each in searches] == [None, None]
     assert len(gallery) == (13 if on_disk else 8)
+
+
+def test_a_dropped_gallery_closes_at_once_but_not_during_a_fork():
+    early, late = Gallery(), Gallery()
+    connections = [gallery._store.database._connection for gallery in (early, late)]
+    del early
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        connections[0].execute("SELECT 1")
+    database._pause()
+    try:
+        database._paused.pop(database._paused.index(late._store.database)).lock.release()
+        del late
+        assert connections[1].execute("SELECT 1").fetchall() == [(1,)]
+    finally:
+        database._resume()
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        connections[1].execute("SELECT 1")

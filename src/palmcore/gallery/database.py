@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 from palmcore.errors import PalmcoreError
 
@@ -47,6 +47,8 @@ class Database:
         self.lock = threading.RLock()
         self._version, self._timeout = version, timeout
         self._connection: sqlite3.Connection | None = None
+        self._held: list[sqlite3.Connection] = []  # the connection, for when this object is gone
+        finalize(self, _abandon, self._held).atexit = False
         self._seen: tuple[int, int] | None = None
         self._closed = False
         with _registry_lock, self._explained():
@@ -55,6 +57,7 @@ class Database:
             if self.path and create:
                 with suppress(FileExistsError):
                     self.path.touch(0o600, exist_ok=False)
+            _close_abandoned()
         try:
             self._prepare(schema, create)
         except BaseException:
@@ -124,6 +127,7 @@ class Database:
         if self._connection:
             self._connection.close()
         self._connection = None
+        self._held.clear()
 
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
@@ -145,6 +149,7 @@ class Database:
                 sql.close()
                 raise
             self._connection = sql
+            self._held.append(sql)
         return self._connection
 
     def _signature(self) -> tuple[int, int] | None:
@@ -189,6 +194,26 @@ def _pragma(sql: sqlite3.Connection, name: str) -> int:
 _registry_lock = threading.Lock()
 _databases: WeakSet[Database] = WeakSet()
 _paused: list[Database] = []
+_abandoned: list[sqlite3.Connection] = []
+
+
+def _abandon(connections: list[sqlite3.Connection]) -> None:
+    """Close a dropped gallery's connection, but never during a fork.
+
+    Left to the garbage collector, it could close on any thread, and a child would inherit SQLite's
+    global mutex locked. Waiting for the lock could deadlock, as this may run inside a transaction.
+    """
+    _abandoned.extend(connections)
+    if _registry_lock.acquire(blocking=False):
+        try:
+            _close_abandoned()
+        finally:
+            _registry_lock.release()
+
+
+def _close_abandoned() -> None:
+    while _abandoned:
+        _abandoned.pop().close()
 
 
 def _pause() -> None:
@@ -198,11 +223,13 @@ def _pause() -> None:
         _paused.append(database)
         if database.path:
             database._disconnect()
+    _close_abandoned()
 
 
 def _resume() -> None:
     while _paused:
         _paused.pop().lock.release()
+    _close_abandoned()
     _registry_lock.release()
 
 
