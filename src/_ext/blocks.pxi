@@ -6,6 +6,7 @@ from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from vector cimport (
     VEC_BYTES, aligned_row, vec, vec_add16, vec_dot8, vec_dot16, vec_load, vec_splat16, vec_store,
+    vecf_pair_sums, vecf_store,
 )
 
 cdef enum:
@@ -53,10 +54,12 @@ cdef inline void correlate_blocks(
                         vec_dot16(total, ones),
                     )
         for shift in range(window * window):
-            for n in range(8):
-                products[64 * shift + 8 * band + n] = (
-                    halves[shift][2 * n] + halves[shift][2 * n + 1]
-                )
+            for chunk in range(32 // VEC_BYTES):
+                n = chunk * VEC_BYTES // 4
+                vecf_store(products + 64 * shift + 8 * band + n, vecf_pair_sums(
+                    vec_load(&halves[shift][2 * n]),
+                    vec_load(&halves[shift][2 * n + VEC_BYTES // 4]),
+                ))
 
 
 cdef inline void weigh_blocks(int shifts, float floor, Blocks* blocks) noexcept nogil:

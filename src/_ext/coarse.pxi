@@ -1,16 +1,21 @@
 # Coarse alignment: phase correlation of two half-size line codes, at every shift at once.
+#
+# The shifts across fall into two strips of 16: the near one, from -8 to 7, and the far one. A
+# transform's second pass takes two strips, so it serves all of one pose or the near strips of two.
 
 from libc.math cimport M_PI, cos, exp, hypot, lround, sin
 from libc.stdint cimport int8_t, int16_t, uint16_t
 
 from vector cimport (
-    aligned_row, vec, vec_and, vec_load, vec_lookup_wrapped, vec_max16, vec_or, vec_scale16,
-    vec_shift_left16, vec_shift_right16, vec_splat16, vec_store, vec_sub16, vec_table,
+    aligned_row, vec, vec_and, vec_load, vec_lookup_wrapped, vec_max16, vec_or,
+    vec_scale16, vec_shift_left16, vec_shift_right16, vec_splat16, vec_store, vec_sub16, vec_table,
 )
 
 cdef enum:
     # The height of a correlation peak that is one standard deviation of chance.
     PEAK_UNIT = 880
+    # Small shifts are likelier, so a peak 6 or more steps away must be this much higher to win.
+    FAR_COST = 704
 
 
 # A spectrum's phases in sixteenths of a turn: bits 4n to 4n + 3 of words[r] are row r + 8n.
@@ -23,10 +28,17 @@ cdef struct WidePhases:
     aligned_row lanes[32]
 
 
+# A transform stopped before its last step, and the highest net correlation in each of its strips.
+cdef struct Surface:
+    Plane middle
+    int[2] peaks
+    bint has_far
+
+
 cdef int8_t[16] COSINES
 cdef int8_t[16] SINES
 cdef aligned_row WEIGHTS[32]
-cdef Plane SHIFT_COSTS
+cdef aligned_row REBATES[2][32]  # of FAR_COST, in the near strip and (none) in the far one
 
 
 cdef inline int signed_index(int index) noexcept nogil:
@@ -43,13 +55,9 @@ cdef void make_coarse_tables() noexcept:
             # The lowest frequencies are alike in all palms, and bending spoils the highest.
             frequency = hypot(signed_index(row), lane) / 32
             WEIGHTS[row][lane] = lround(54 * exp(-(frequency / 0.42) ** 2) * (frequency > 0.04))
-            SHIFT_COSTS.real[row][lane] = shift_cost(signed_index(row), lane)
-            SHIFT_COSTS.imag[row][lane] = shift_cost(signed_index(row), lane - 16)
-
-
-cdef int shift_cost(int down, int across) noexcept:
-    """Small shifts are likelier, so a far peak must be higher to win."""
-    return lround(0.8 * PEAK_UNIT * min(hypot(down, across) / 6, 1))
+            REBATES[0][row][lane] = lround(
+                FAR_COST * max(1 - hypot(signed_index(row), lane - 8) / 6, 0)
+            )
 
 
 make_coarse_tables()
@@ -111,15 +119,12 @@ cdef inline Pair phasor(
     )
 
 
-cdef int correlate(
-    const WidePhases* probe, const WidePhases* reference, Plane* middle
+cdef inline void correlate_across(
+    const WidePhases* probe, const WidePhases* reference, Plane* columns, int strip, bint with_far
 ) noexcept nogil:
-    """The highest correlation less its shift's cost. `middle` keeps what `locate_peak` needs."""
+    """The first pass. The near shifts become a strip of `columns`, and the far ones the other."""
+    cdef Plane middle
     cdef Pair[8] eight
-    cdef Pair net
-    cdef vec best = vec_splat16(0)
-    cdef int16_t[LANES] peaks
-    cdef int16_t peak = 0
     cdef int chunk, lane, row, n
     for chunk in range(16 // LANES):
         lane = chunk * LANES
@@ -127,29 +132,68 @@ cdef int correlate(
             begin_transform(
                 phasor(probe, reference, row, lane), phasor(probe, reference, row + 8, lane),
                 phasor(probe, reference, row + 16, lane), phasor(probe, reference, row + 24, lane),
-                row, lane, middle,
+                row, lane, &middle,
             )
-    turn_to_rows(middle)
-    for chunk in range(16 // LANES):
         for row in range(4):
-            end_transform(middle, row, chunk * LANES, eight)
-            for n in range(8):
-                net = minus(eight[n], load(&SHIFT_COSTS, row + 4 * n, chunk * LANES))
-                best = vec_max16(best, vec_max16(net.real, net.imag))
-    vec_store(peaks, best)
+            end_transform(&middle, row, lane, eight)
+            for n in range(8 if with_far else 4):
+                store(columns, 16 * strip + row + 4 * n, lane, eight[(n + 6) & 7])
+
+
+cdef inline Pair higher(Pair a, Pair b) noexcept nogil:
+    return Pair(vec_max16(a.real, b.real), vec_max16(a.imag, b.imag))
+
+
+cdef inline int highest(vec near, vec far) noexcept nogil:
+    cdef int16_t[LANES] values
+    cdef int16_t peak = FAR_COST
+    cdef int lane
+    vec_store(values, vec_max16(near, far))
     for lane in range(LANES):
-        peak = max(peak, peaks[lane])
-    return peak
+        peak = max(peak, values[lane])
+    return peak - FAR_COST
 
 
-cdef void locate_peak(const Plane* middle, int peak, int* down, int* across) noexcept nogil:
-    """The first shift, in line-code cells, at which `correlate` found its peak."""
-    cdef Plane surface
-    cdef const int16_t* values = <const int16_t*>&surface
-    cdef const int16_t* costs = <const int16_t*>&SHIFT_COSTS
-    cdef int16_t n, first = 1023
-    finish_columns(middle, &surface)
-    for n in range(1024):
-        first = min(first, n if <int16_t>(values[n] - costs[n]) == <int16_t>peak else <int16_t>1023)
-    down[0] = 2 * signed_index(first >> 4 & 31)
-    across[0] = 2 * ((first & 15) - 16 * (first >> 9))
+cdef void correlate(
+    const WidePhases* first, const WidePhases* second, const WidePhases* reference, Surface* out
+) noexcept nogil:
+    """Correlate two poses over their near strips or, if `second` is NULL, one over both."""
+    cdef Plane columns
+    cdef Pair[8] eight
+    cdef Pair near = Pair(vec_splat16(0), vec_splat16(0)), far = near, rebate
+    cdef const WidePhases* poses[2]
+    cdef int chunk, lane, row, n
+    out.has_far = second == NULL
+    if out.has_far:
+        correlate_across(first, reference, &columns, 0, True)
+    else:
+        poses[0], poses[1] = first, second
+        for n in range(2):
+            correlate_across(poses[n], reference, &columns, n, False)
+    begin_second_pass(&columns, &out.middle)
+    for chunk in range(16 // LANES):
+        lane = chunk * LANES
+        for row in range(4):
+            end_transform(&out.middle, row, lane, eight)
+            for n in range(8):
+                if 2 <= n < 6:
+                    far = higher(far, eight[n])
+                else:
+                    rebate.real = vec_load(&REBATES[0][row + 4 * n][lane])
+                    rebate.imag = vec_load(&REBATES[out.has_far][row + 4 * n][lane])
+                    near = higher(near, plus(eight[n], rebate))
+    out.peaks[0], out.peaks[1] = highest(near.real, far.real), highest(near.imag, far.imag)
+
+
+cdef void locate_peak(const Surface* surface, int strip, int* down, int* across) noexcept nogil:
+    """The first shift, in line-code cells, at which a strip has its peak."""
+    cdef Plane whole
+    cdef bint is_far = strip and surface.has_far
+    cdef const int16_t* values = <const int16_t*>&whole + 512 * strip
+    cdef const int16_t* rebates = <const int16_t*>REBATES[is_far]
+    cdef int16_t n, first = 511, peak = surface.peaks[strip] + FAR_COST
+    finish_columns(&surface.middle, &whole)
+    for n in range(512):
+        first = min(first, n if <int16_t>(values[n] + rebates[n]) == peak else <int16_t>511)
+    down[0] = 2 * signed_index(first >> 4)
+    across[0] = 2 * signed_index((first & 15) - 8 + 16 * is_far)

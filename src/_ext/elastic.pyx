@@ -32,42 +32,55 @@ cdef struct Match:
 cdef struct Alignment:
     int peak
     int pose
-    Plane* middle
-    Plane* spare
+    int strip
+    Surface* surface
+    Surface* spare
 
 
 cdef inline const Measures* measures_of(const uint8_t* record) noexcept nogil:
     return <const Measures*>(record + MEASURES)
 
 
-cdef inline void try_pose(
-    Probe* probe, int pose, const WidePhases* reference, Alignment* best
+cdef inline void try_poses(
+    Probe* probe, int first, int second, const WidePhases* reference, Alignment* best
 ) noexcept nogil:
-    cdef int peak = correlate(pose_phases(probe, pose), reference, best.spare)
-    if peak > best.peak:
-        best[0] = Alignment(peak, pose, best.spare, best.middle)
+    """Try two poses at the near shifts or, if they are the same, that one at every shift."""
+    cdef Surface* found = best.spare
+    correlate(
+        pose_phases(probe, first), NULL if second == first else pose_phases(probe, second),
+        reference, found,
+    )
+    cdef int strip = found.peaks[1] > found.peaks[0]
+    if found.peaks[strip] > best.peak:
+        best[0] = Alignment(
+            found.peaks[strip], second if strip else first, strip, found, best.surface
+        )
 
 
 cdef inline void try_neighbours(
     Probe* probe, const WidePhases* reference, uint8_t* tried, Alignment* best
 ) noexcept nogil:
     """Try the poses one step of turn or of scale from the best."""
-    cdef int turn = best.pose // SCALES, scale = best.pose % SCALES, n, pose
+    cdef int turn = best.pose // SCALES, scale = best.pose % SCALES, n, pose, count = 0
+    cdef int[4] poses
     cdef int[4] turns = [turn - 1, turn + 1, turn, turn]
     cdef int[4] scales = [scale, scale, scale - 1, scale + 1]
     for n in range(4):
         pose = turns[n] * SCALES + scales[n]
         if 0 <= turns[n] < TURNS and 0 <= scales[n] < SCALES and not tried[pose]:
             tried[pose] = True
-            try_pose(probe, pose, reference, best)
+            poses[count] = pose
+            count += 1
+    for n in range(0, count, 2):
+        try_poses(probe, poses[n], poses[min(n + 1, count - 1)], reference, best)
 
 
 cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexcept nogil:
     """Find the pose and, if it passes the gate, the shift. Gives the coarse evidence."""
     cdef WidePhases reference
-    cdef Plane[2] middles
+    cdef Surface[2] surfaces
     cdef uint8_t[POSES] tried
-    cdef Alignment best = Alignment(-1, UPRIGHT, &middles[0], &middles[1])
+    cdef Alignment best = Alignment(-1, UPRIGHT, 0, &surfaces[0], &surfaces[1])
     cdef int centre = -1, offset
     cdef double evidence, scale = coarse_evidence(
         1.0 / PEAK_UNIT, measures_of(probe.record), measures_of(record)
@@ -75,7 +88,7 @@ cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexce
     memset(tried, 0, sizeof(tried))
     widen_reference(record + CODE_BYTES, &reference)
     tried[UPRIGHT] = True
-    try_pose(probe, UPRIGHT, &reference, &best)
+    try_poses(probe, UPRIGHT, UPRIGHT, &reference, &best)
     while best.pose != centre:
         centre = best.pose
         try_neighbours(probe, &reference, tried, &best)
@@ -86,7 +99,7 @@ cdef inline double align(Probe* probe, const uint8_t* record, Match* out) noexce
             vec_prefetch(record + offset)
     out[0] = Match(0, best.peak / <float>PEAK_UNIT, False, best.pose, 0, 0)
     if evidence >= COARSE_GATE:
-        locate_peak(best.middle, best.peak, &out.down, &out.across)
+        locate_peak(best.surface, best.strip, &out.down, &out.across)
     return evidence
 
 

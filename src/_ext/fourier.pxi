@@ -205,13 +205,15 @@ cdef inline Pair mirrored_row(const Plane* halves, int v, int lane) noexcept nog
     return Pair(vec_add16(left.real, right.imag), vec_sub16(right.real, left.imag))
 
 
-cdef inline void turn_to_rows(Plane* middle) noexcept nogil:
-    """Take an inverse transform from its first pass's `begin_transform` steps to its second's."""
-    cdef Plane columns, halves
+cdef inline void begin_second_pass(const Plane* columns, Plane* middle) noexcept nogil:
+    """Start inverse transforms down two strips of 16 columns, held as rows 0 to 15 and 16 to 31.
+
+    `end_transform` then gives the first strip as its real part and the second as its imaginary.
+    """
+    cdef Plane halves
     cdef Pair zero = Pair(vec_splat16(0), vec_splat16(0))
     cdef int chunk, lane, v
-    finish_columns(middle, &columns)
-    transpose_halves(&columns, &halves)
+    transpose_halves(columns, &halves)
     for chunk in range(16 // LANES):
         lane = chunk * LANES
         begin_transform(

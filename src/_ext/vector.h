@@ -117,6 +117,20 @@ BINARY(vec_zip_high32, unpackhi_epi32, vzip2q_u32, uint32x4_t)
 BINARY(vec_zip_low64, unpacklo_epi64, vzip1q_u64, uint64x2_t)
 BINARY(vec_zip_high64, unpackhi_epi64, vzip2q_u64, uint64x2_t)
 
+#if VEC_BYTES < 64
+/* The sums of neighbouring 32-bit lanes, a's and then b's, as floats. */
+PRIMITIVE vecf vecf_pair_sums(vec a, vec b) {
+#if VEC_BYTES == 32
+    __m256i sums = _mm256_hadd_epi32((NATIVE)a, (NATIVE)b);
+    return (vecf)_mm256_cvtepi32_ps(_mm256_permute4x64_epi64(sums, 0xd8));
+#elif defined(X86)
+    return (vecf)_mm_cvtepi32_ps(_mm_hadd_epi32((NATIVE)a, (NATIVE)b));
+#else
+    return (vecf)vcvtq_f32_s32(vpaddq_s32((int32x4_t)a, (int32x4_t)b));
+#endif
+}
+#endif
+
 /* Holds a loaded vector in a register, where the compiler would load it again at each use. */
 PRIMITIVE vec vec_held(vec v) {
 #ifdef X86

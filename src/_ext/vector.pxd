@@ -29,6 +29,7 @@ cdef extern from "vector.h" nogil:
     void vecf_store(float* target, vecf v)
     vecf vecf_splat(float value)
     vecf vecf_add(vecf a, vecf b)
+    vecf vecf_pair_sums(vec a, vec b)
 
     vec vec_table(const void* source)
     vec vec_load_lanes(const void* source, size_t stride)
