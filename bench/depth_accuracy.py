@@ -20,10 +20,14 @@ from scipy.spatial.distance import cdist
 from palmcore import compare_all, depth, extract_depth
 from palmcore.evaluation import eer
 from palmcore.learn import OLDA, RankSVM
-from palmcore.matching.pairs import shape_of
-from palmcore.matching.shape import shape_scores
 from palmcore.methods import GlobalShape
 from palmcore.synthetic import scan
+from palmcore.template import build_template
+
+
+def shape_only(template):
+    shape = np.frombuffer(template.to_bytes(), np.int8, 64, template._layout.shape)
+    return build_template("depth", {}, shape)
 
 
 def real_creases(palm, sample):
@@ -79,8 +83,8 @@ def main():
         for method.penetration in (0.29, 0.2, 0.1, 0.05):
             scores = method.compare(probes)
             errors[method.scheme, method.penetration] = row(f"Dice, {method.scheme}", scores)[0]
-    shapes = np.array([shape_of(each) for each in templates[0]])
-    row("Default, shape only", np.array([shape_scores(shape_of(t), shapes) for t in templates[1]]))
+    shapes = [[shape_only(each) for each in session] for session in templates]
+    row("Default, shape only", compare_all(shapes[1], shapes[0]))
     scores = compare_all(templates[1], templates[0])
     default = row("Default", scores)
     for score in (20, 30, 40):

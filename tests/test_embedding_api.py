@@ -37,6 +37,7 @@ class Table(ctypes.Structure):
         ("radial_lengths", function("pnnnnpn")),
         ("radon_bins", CFUNCTYPE(c_size_t, c_size_t, c_size_t)),
         ("radon", function("pnnpnpn")),
+        ("compare_many", function("pnppnp")),
     )
 
 
@@ -106,6 +107,24 @@ def test_compare_equals_both_python_routes(level, templates):
             with pytest.raises(palmcore.PalmcoreError):
                 palmcore.compare(a, b)
     assert statuses == {OK, INCOMPARABLE}
+
+
+def test_compare_many_equals_python(level, templates):
+    def many(probe, datas):
+        arrays = [np.frombuffer(data, np.uint8).copy() for data in datas]
+        starts = np.array([array.ctypes.data for array in arrays], np.uintp)
+        sizes, scores = np.array([len(data) for data in datas], np.uintp), np.zeros(len(datas))
+        data = np.frombuffer(probe.to_bytes(), np.uint8)
+        status = call("compare_many", data, data.size, starts, sizes, len(datas), scores)
+        return status, scores.tolist()
+
+    for probe, chosen in (0, [1, 2, 0]), (3, [4, 4, 3, 4]), (5, [7, 7, 6, 5, 7]), (0, []):
+        references = [templates[n] for n in chosen]
+        expected = [palmcore.compare(templates[probe], each) for each in references]
+        assert many(templates[probe], [each.to_bytes() for each in references]) == (OK, expected)
+    good = templates[1].to_bytes()
+    assert many(templates[0], [good, good[:-1], good])[0] == DAMAGED
+    assert many(templates[0], [templates[5].to_bytes(), good])[0] == INCOMPARABLE
 
 
 def test_compare_names_what_is_wrong_with_either_template(templates):

@@ -88,17 +88,26 @@ cdef const char* describe(int status) noexcept nogil:
     return b"unknown status"
 
 
+cdef int compare_many(
+    const uint8_t* probe, size_t probe_size, const uint8_t* const* references,
+    const size_t* reference_sizes, size_t count, double* scores,
+) noexcept nogil:
+    cdef size_t n
+    if not (probe and references and reference_sizes and scores):
+        return PALMCORE_BAD_ARGUMENT
+    cdef int status = check_template(probe, probe_size)
+    for n in range(count):
+        if references[n] == NULL:
+            return PALMCORE_BAD_ARGUMENT
+        status = status or check_template(references[n], reference_sizes[n])
+    return status or kernels.compare(probe, references, count, scores)
+
+
 cdef int compare(
     const uint8_t* probe, size_t probe_size, const uint8_t* reference, size_t reference_size,
     double* score,
 ) noexcept nogil:
-    if not (probe and reference and score):
-        return PALMCORE_BAD_ARGUMENT
-    return (
-        check_template(probe, probe_size)
-        or check_template(reference, reference_size)
-        or kernels.compare(probe, reference, score)
-    )
+    return compare_many(probe, probe_size, &reference, &reference_size, 1, score)
 
 
 cdef int shifted_dice(
@@ -198,6 +207,7 @@ functions.grow_levels = grow_levels
 functions.radial_lengths = radial_lengths
 functions.radon_bins = radon_bins
 functions.radon = radon
+functions.compare_many = compare_many
 fill_tables()
 bind()
 table = PyCapsule_New(&functions, PALMCORE_API_CAPSULE, NULL)

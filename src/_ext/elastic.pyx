@@ -1,7 +1,6 @@
 """The elastic comparison: a coarse alignment for every pair, and blocks for those that align."""
 
 from libc.stdint cimport int8_t, uint8_t, uint16_t
-from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from vector cimport vec_prefetch
@@ -156,47 +155,25 @@ cdef bint compare_one(
     return True
 
 
-cdef bint score_records(
-    const uint8_t* record, const uint8_t* references, Py_ssize_t stride, const Py_ssize_t* rows,
-    Py_ssize_t count, double* scores,
+cdef bint add_votes(
+    const uint8_t* record, const uint8_t* const* references, size_t offset, Py_ssize_t count,
+    double* votes,
 ) noexcept nogil:
-    """Add each chosen reference's band vote to `scores`. False if memory ran out."""
+    """Add a band record's vote on the one at `offset` in each template. False if memory ran out."""
     cdef Probe* probe = new_probe(record)
     cdef Blocks blocks
     cdef Match found
-    cdef Py_ssize_t n, offset
+    cdef Py_ssize_t n, line
     cdef bint working = probe != NULL
     for n in range(count):
-        for offset in range(CODE_BYTES, MEASURES + 64, 64):
-            vec_prefetch(references + stride * rows[min(n + 1, count - 1)] + offset)
-        working = working and compare_one(probe, references + stride * rows[n], &found, &blocks)
+        for line in range(CODE_BYTES, MEASURES + 64, 64):
+            vec_prefetch(references[min(n + 1, count - 1)] + offset + line)
+        working = working and compare_one(probe, references[n] + offset, &found, &blocks)
         if not working:
             break
-        scores[n] += band_vote(found.score)
+        votes[n] += band_vote(found.score)
     free_probe(probe)
     return working
-
-
-def add_votes(
-    const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
-    const Py_ssize_t[::1] rows, double[::1] scores,
-):
-    """Add to `scores` a band record's vote on the one at `offset` in each chosen row."""
-    cdef bint done
-    with nogil:
-        done = score_records(
-            record, &references[0, offset], references.shape[1], &rows[0], rows.shape[0],
-            &scores[0],
-        )
-    if not done:
-        raise MemoryError
-
-
-def fuse_votes(double[::1] votes, int bands):
-    """Turn sums of so many bands' votes into scores."""
-    cdef Py_ssize_t n
-    for n in range(votes.shape[0]):
-        votes[n] = fused(votes[n], bands)
 
 
 def explain(
@@ -250,18 +227,15 @@ def write_sketches(
 def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t[::1] ranks):
     """Add to each row's rank its sketch's agreement with a band record, from 0 to 168."""
     cdef Probe* probe = new_probe(record)
-    cdef Tables* tables = <Tables*>malloc(sizeof(Tables))
+    cdef Tables tables
     cdef Py_ssize_t group
-    try:
-        if probe == NULL or tables == NULL:
-            raise MemoryError
-        with nogil:
-            make_tables(probe, tables)
-            for group in range(ranks.shape[0] // GROUP):
-                add_group_ranks(tables, &sketches[group, 0, 0], &ranks[group * GROUP])
-    finally:
-        free(tables)
+    if probe == NULL:
+        raise MemoryError
+    with nogil:
+        make_tables(probe, &tables)
         free_probe(probe)
+        for group in range(ranks.shape[0] // GROUP):
+            add_group_ranks(&tables, &sketches[group, 0, 0], &ranks[group * GROUP])
 
 
 def digest(const uint8_t* code):
@@ -281,7 +255,7 @@ def add_nearby(
     const uint8_t* record, const uint8_t[:, ::1] references, Py_ssize_t offset,
     const Py_ssize_t[::1] rows, double[::1] shares,
 ):
-    """Like `add_votes`, for the share of signs that agree with each block at its best shift."""
+    """Add the share of signs that agree with the band record at `offset` in each chosen row."""
     cdef int8_t[64 * 64] code
     cdef NearSigns signs
     cdef const uint8_t* ahead

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef struct Exports:
     int (*check_header)(const uint8_t*, size_t) noexcept nogil
-    int (*compare)(const uint8_t*, const uint8_t*, double*) noexcept nogil
+    int (*compare)(const uint8_t*, const uint8_t* const*, size_t, double*) noexcept nogil
     double (*dice)(
         const uint8_t*, const uint8_t*, Py_ssize_t, Py_ssize_t, const int32_t*, Py_ssize_t
     ) noexcept nogil

@@ -4,7 +4,6 @@
 
 from libc.math cimport M_PI, cos, lround
 from libc.stdint cimport uint8_t, uint16_t
-from libc.string cimport memcpy
 
 from vector cimport (
     VEC_BYTES, vec, vec_add8, vec_and, vec_held, vec_load, vec_lookup, vec_max8,
@@ -14,13 +13,12 @@ from vector cimport (
 cdef enum:
     FREQUENCIES = 96
     GROUP = 128  # a group's sketches, 12 kB, stay in the first-level cache
-    GROUP_VECTORS = FREQUENCIES * GROUP / VEC_BYTES
     TRIALS = 58
     RUN = 32  # so many agreements fit a byte
 
 
 cdef struct Tables:
-    uint8_t[TRIALS][FREQUENCIES][16] agreement
+    uint16_t[TRIALS][FREQUENCIES] starts  # of the row of AGREEMENTS to use, in bytes
 
 
 cdef int[FREQUENCIES] LOW_ACROSS
@@ -77,7 +75,7 @@ cdef void make_tables(const Probe* probe, Tables* tables) noexcept nogil:
             find_pose_phases(probe, TRIAL_POSE[n], &phases)
             write_sketch(<const uint8_t*>&phases, sketch, 1)
         for k in range(FREQUENCIES):
-            memcpy(tables.agreement[n][k], AGREEMENTS[(2 * sketch[k] + TRIAL_TURNS[n][k]) & 31], 16)
+            tables.starts[n][k] = 16 * ((2 * sketch[k] + TRIAL_TURNS[n][k]) & 31)
 
 
 cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out) noexcept nogil:
@@ -96,8 +94,8 @@ cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out
             for n in range(8):
                 sums[n] = vec_splat(0)
             for k in range(run * RUN, run * RUN + RUN):
-                first = vec_table(tables.agreement[2 * pair][k])
-                second = vec_table(tables.agreement[2 * pair + 1][k])
+                first = vec_table(&AGREEMENTS[0][0] + tables.starts[2 * pair][k])
+                second = vec_table(&AGREEMENTS[0][0] + tables.starts[2 * pair + 1][k])
                 for n in range(4):
                     phases = vec_held(vec_load(sketches + k * GROUP + n * VEC_BYTES))
                     sums[n] = vec_add8(sums[n], vec_lookup(first, phases))
@@ -115,11 +113,9 @@ cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out
 cdef void add_group_ranks(
     const Tables* tables, const uint8_t* sketches, uint16_t* ranks
 ) noexcept nogil:
-    cdef vec[GROUP_VECTORS] aligned
     cdef uint8_t[GROUP] found
     cdef int n
-    memcpy(aligned, sketches, sizeof(aligned))
     for n in range(GROUP // (4 * VEC_BYTES)):
-        rank_lanes(tables, <uint8_t*>&aligned[4 * n], found + 4 * VEC_BYTES * n)
+        rank_lanes(tables, sketches + 4 * VEC_BYTES * n, found + 4 * VEC_BYTES * n)
     for n in range(GROUP):
         ranks[n] += found[n]

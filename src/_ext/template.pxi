@@ -1,6 +1,7 @@
 # Whole templates: their header, which docs/formats.md sets out, and the score of a pair.
 
 from libc.stdint cimport int8_t, uint8_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, strcmp, strlen
 
 from exports cimport Exports
@@ -18,6 +19,12 @@ cdef enum:
 
 cdef size_t RECORD_BYTES = MEASURES + sizeof(Measures)
 
+# For palmcore.template, which writes what this file reads.
+FORMAT = {
+    "version": FORMAT_VERSION, "extractor": EXTRACTOR, "most bands": MAX_BANDS,
+    "code": CODE_BYTES, "measures": MEASURES, "record": RECORD_BYTES,
+}
+
 # Shape ranks candidates, but is wrong far too often to accept one.
 cdef double BEST_SHAPE_SCORE = 10
 # The squared distance that scores half of that. Among different synthetic palms, no score is
@@ -31,13 +38,17 @@ cdef struct Layout:
     size_t records, shape, size  # in bytes from the start; `shape` is 0 if there is none
 
 
+cdef inline size_t header_size(const uint8_t* data) noexcept nogil:
+    return FIXED_HEADER + data[11] + 256 * data[12]
+
+
 cdef int parse_header(const uint8_t* data, size_t size, Layout* layout) noexcept nogil:
     if size < FIXED_HEADER or memcmp(data, b"PALM", 4):
         return PALMCORE_NOT_A_TEMPLATE
     if data[4] + 256 * data[5] != FORMAT_VERSION or data[6] + 256 * data[7] != EXTRACTOR:
         return PALMCORE_UNKNOWN_FORMAT
     cdef int kind = data[8], has_shape = data[9], count = data[10], band, other
-    cdef size_t at = FIXED_HEADER, end = FIXED_HEADER + data[11] + 256 * data[12]
+    cdef size_t at = FIXED_HEADER, end = header_size(data)
     if not has_shape <= kind <= 1 or count > MAX_BANDS or count + has_shape == 0:
         return PALMCORE_DAMAGED
     if end > size or data[end - 1]:
@@ -70,36 +81,57 @@ cdef inline double shape_score(const int8_t* probe, const int8_t* reference) noe
     return BEST_SHAPE_SCORE / (1 + distance * distance)
 
 
-cdef int score_templates(
-    const uint8_t* probe, const uint8_t* reference, double* result
+cdef int score_alike(
+    const uint8_t* probe, const uint8_t* const* references, Py_ssize_t count, double* scores
 ) noexcept nogil:
-    """For templates known to be whole: the fused score of their shared bands, or that of shape."""
+    """The fused scores of the shared bands, or those of shape.
+
+    The templates are known to be whole, and the references to have one header.
+    """
     cdef Layout ours, theirs
-    cdef Py_ssize_t row = 0
+    cdef Py_ssize_t n
     cdef int shared = 0, band, other
-    cdef double total = 0
+    if count == 0:
+        return PALMCORE_OK
     parse_header(probe, <size_t>-1, &ours)
-    parse_header(reference, <size_t>-1, &theirs)
+    parse_header(references[0], <size_t>-1, &theirs)
     if ours.kind != theirs.kind:
         return PALMCORE_INCOMPARABLE
+    for n in range(count):
+        scores[n] = 0
     for band in range(ours.count):
         for other in range(theirs.count):
             if not strcmp(ours.names[band], theirs.names[other]):
                 shared += 1
-                if not score_records(
-                    probe + ours.records + band * RECORD_BYTES,
-                    reference + theirs.records + other * RECORD_BYTES, 0, &row, 1, &total,
+                if not add_votes(
+                    probe + ours.records + band * RECORD_BYTES, references,
+                    theirs.records + other * RECORD_BYTES, count, scores,
                 ):
                     return PALMCORE_NO_MEMORY
-    if shared:
-        result[0] = fused(total, shared)
-    elif ours.shape and theirs.shape:
-        result[0] = shape_score(
-            <const int8_t*>probe + ours.shape, <const int8_t*>reference + theirs.shape
-        )
-    else:
+    if not (shared or ours.shape and theirs.shape):
         return PALMCORE_INCOMPARABLE
+    for n in range(count):
+        scores[n] = fused(scores[n], shared) if shared else shape_score(
+            <const int8_t*>probe + ours.shape, <const int8_t*>references[n] + theirs.shape
+        )
     return PALMCORE_OK
+
+
+cdef inline bint same_header(const uint8_t* a, const uint8_t* b) noexcept nogil:
+    return not (memcmp(a, b, FIXED_HEADER) or memcmp(a, b, header_size(a)))
+
+
+cdef int score_templates(
+    const uint8_t* probe, const uint8_t* const* references, size_t count, double* scores
+) noexcept nogil:
+    """Like `score_alike`, for references of any headers."""
+    cdef size_t start = 0, end
+    cdef int status = PALMCORE_OK
+    for end in range(1, count + 1):
+        if end == count or not same_header(references[start], references[end]):
+            status = status or score_alike(probe, references + start, end - start, scores + start)
+            start = end
+    return status
 
 
 def read_header(bytes header):
@@ -116,20 +148,54 @@ def read_header(bytes header):
 
 def compare(const uint8_t* probe, const uint8_t* reference):
     """The score of two templates known to be whole and comparable."""
-    cdef double result = 0
+    cdef double score
+    score_into(probe, &reference, 1, &score)
+    return score
+
+
+def compare_list(const uint8_t* probe, list references, double[::1] scores):
+    """The same for templates' bytes that have one header. The list must not change meanwhile."""
+    cdef const uint8_t** starts = new_pointers(scores.shape[0])
+    cdef Py_ssize_t n
+    try:
+        for n in range(scores.shape[0]):
+            starts[n] = <bytes>references[n]
+        score_into(probe, starts, scores.shape[0], &scores[0])
+    finally:
+        free(starts)
+
+
+def compare_rows(
+    const uint8_t* probe, const uint8_t[:, ::1] references, const Py_ssize_t[::1] rows,
+    double[::1] scores,
+):
+    """The same for chosen rows of an array of such templates."""
+    cdef const uint8_t** starts = new_pointers(rows.shape[0])
+    cdef Py_ssize_t n
+    try:
+        for n in range(rows.shape[0]):
+            starts[n] = &references[rows[n], 0]
+        score_into(probe, starts, rows.shape[0], &scores[0])
+    finally:
+        free(starts)
+
+
+cdef const uint8_t** new_pointers(Py_ssize_t count) except NULL:
+    cdef void* memory = malloc((count + 1) * sizeof(void*))
+    if memory == NULL:
+        raise MemoryError
+    return <const uint8_t**>memory
+
+
+cdef int score_into(
+    const uint8_t* probe, const uint8_t* const* references, Py_ssize_t count, double* scores
+) except -1:
     cdef int status
     with nogil:
-        status = score_templates(probe, reference, &result)
+        status = score_alike(probe, references, count, scores)
     if status:
         raise MemoryError
-    return result
-
-
-def score_shapes(const int8_t[::1] probe, const int8_t[:, ::1] references, double[::1] scores):
-    cdef Py_ssize_t row
-    with nogil:
-        for row in range(scores.shape[0]):
-            scores[row] = shape_score(&probe[0], &references[row, 0])
+    return 0
 
 
 def export(size_t address):

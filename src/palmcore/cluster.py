@@ -22,10 +22,10 @@ from palmcore.gallery.decisions import DUPLICATES_RATE, Calibrate
 from palmcore.gallery.index import (
     Index,
     Progress,
-    best_candidates,
     best_duplicates,
     check_options,
     check_template,
+    first_of_each,
     no_progress,
 )
 from palmcore.template import Template
@@ -221,7 +221,8 @@ def _join(
     rankings = [part for part in parts if isinstance(part, Ranking)]
     if not rankings:
         return parts[0]
-    return Ranking(best_candidates(chain(*rankings), top), searched).calibrated(calibration)
+    merged = sorted(chain(*rankings), key=lambda candidate: -candidate.score)
+    return Ranking(first_of_each(merged, top), searched).calibrated(calibration)
 
 
 def _attempt(function: Callable[..., Result], *arguments: Any) -> Result | PalmcoreError:

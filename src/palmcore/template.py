@@ -16,19 +16,16 @@ from palmcore.quality import Measures, Quality, rate
 
 Kind = Literal["image", "depth"]
 
-FORMAT_VERSION = 1
-EXTRACTOR = 1
-MAX_BANDS = 32
+_FORMAT = _ext.elastic.FORMAT
+FORMAT_VERSION, EXTRACTOR = _FORMAT["version"], _FORMAT["extractor"]
+MAX_BANDS = _FORMAT["most bands"]
+_CODE_BYTES, _MEASURES_AT, _RECORD_BYTES = _FORMAT["code"], _FORMAT["measures"], _FORMAT["record"]
 MAX_NAME_BYTES = 32
-SHAPE_BYTES = 64
 
 _MAGIC = b"PALM"
 _KINDS: tuple[Kind, ...] = ("image", "depth")
 # Magic, format version, extractor, kind, whether a shape follows, bands, bytes of band names.
 _HEADER = struct.Struct("<4sHHBBBH")
-_CODE_BYTES = 2048
-_MEASURES_AT = _CODE_BYTES + 256 + 128
-_RECORD_BYTES = _MEASURES_AT + len(Measures._fields)
 # The CRC-32 of any bytes followed by their own CRC-32.
 _CRC_RESIDUE = 0x2144DF1C
 

@@ -3,7 +3,7 @@ import pytest
 
 import palmcore
 from palmcore import PalmcoreError
-from palmcore.matching import Calibration, References, references, shelf
+from palmcore.matching import Calibration, References, pairs, references, shelf
 from palmcore.synthetic import palm_crop
 from tests.samples import palm
 
@@ -17,7 +17,7 @@ BANDED = palmcore.extract({"850": palm_crop(0, 0)}, cropped=True)
 def small_shelves(monkeypatch):
     for module in (references, shelf):
         monkeypatch.setattr(module, "SHELF_ROWS", 7)
-    monkeypatch.setattr(references, "_LEAST_TASK", 3)
+    monkeypatch.setattr(pairs, "LEAST_TASK", 3)
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -30,6 +30,14 @@ def test_every_path_gives_the_same_scores(simd, small_shelves, workers):
         gallery.enroll_many((str(n), each) for n, each in enumerate(ENROLLED))
         found = gallery.search(PROBES[0], top=24, workers=workers)
     assert {int(each.identity): each.score for each in found} == dict(enumerate(SCORES[0]))
+
+
+def test_references_of_several_layouts_keep_their_columns(small_shelves):
+    crop = palm_crop(0, 1)
+    probe = palmcore.extract({"": crop, "850": crop}, cropped=True)
+    mixed = [*ENROLLED[:5], BANDED, *ENROLLED[5:9], probe]
+    expected = [palmcore.compare(probe, each) for each in mixed]
+    assert palmcore.compare_all([probe], mixed, workers=2).tolist() == [expected]
 
 
 def test_rows_keep_their_numbers(small_shelves):

@@ -52,15 +52,18 @@ class Index:
         if not self.live:
             return Ranking([], 0)
         count = max(math.ceil((penetration or 1) * self.live), top, SHORTEST_SHORTLIST)
-        rows = np.sort(self.references.shortlist(probe, count)) if count < self.live else None
+        rows = self.references.shortlist(probe, count) if count < self.live else None
         scores = self.references.scores(probe, rows, workers=workers)
         # Sorting every score is slow, so take the best few, and more if they repeat identities.
         few = 8 * top
         while True:
             cut = np.partition(scores, -few)[-few] if few < len(scores) else -np.inf
             best = np.flatnonzero((scores >= cut) & (scores > -np.inf))
-            names = (self.identities[row] for row in (best if rows is None else rows[best]))
-            candidates = best_candidates(map(Candidate, names, scores[best].tolist()), top)
+            best = best[np.argsort(-scores[best], kind="stable")]
+            names = map(
+                self.identities.__getitem__, (best if rows is None else rows[best]).tolist()
+            )
+            candidates = first_of_each(map(Candidate, names, scores[best].tolist()), top)
             if len(candidates) == top or cut == -np.inf:
                 return Ranking(candidates, self.live)
             few *= 8
@@ -99,13 +102,14 @@ def parse(identity: str, template: bytes) -> Template:
         raise GalleryError(f"a template of {identity!r} cannot be used: {error}") from error
 
 
-def best_candidates(candidates: Iterable[Candidate], top: int) -> list[Candidate]:
-    """Each identity's best, for the best identities. Ties keep their order."""
-    best: dict[str, Candidate] = {}
-    for candidate in sorted(candidates, key=lambda each: -each.score):
-        if len(best) < top:
-            best.setdefault(candidate.identity, candidate)
-    return list(best.values())
+def first_of_each(candidates: Iterable[Candidate], top: int) -> list[Candidate]:
+    """The first candidate of each of the first `top` identities."""
+    first: dict[str, Candidate] = {}
+    for candidate in candidates:
+        first.setdefault(candidate.identity, candidate)
+        if len(first) == top:
+            break
+    return list(first.values())
 
 
 def best_duplicates(found: Iterable[Iterable[Duplicate]]) -> list[Duplicate]:

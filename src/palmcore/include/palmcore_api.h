@@ -61,6 +61,11 @@ typedef struct palmcore_api {
     /* palmcore.image.radon, transposed: fills (n_angles, radon_bins). Angles are in degrees. */
     int (*radon)(const float *image, size_t rows, size_t columns, const double *angles,
                  size_t n_angles, float *sinogram, size_t sinogram_size);
+
+    /* `compare` for `count` references, which fills `scores`. The probe is prepared once for each
+     * run of references that have the same bands. One bad reference fails the whole call. */
+    int (*compare_many)(const uint8_t *probe, size_t probe_size, const uint8_t *const *references,
+                        const size_t *reference_sizes, size_t count, double *scores);
 } palmcore_api;
 
 /* Needs the GIL. Gives a table that lasts as long as the process, or NULL with an exception set. */

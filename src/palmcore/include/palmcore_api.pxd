@@ -41,5 +41,9 @@ cdef extern from "palmcore_api.h":
             const float* image, size_t rows, size_t columns, const double* angles, size_t n_angles,
             float* sinogram, size_t sinogram_size,
         ) noexcept nogil
+        int (*compare_many)(
+            const uint8_t* probe, size_t probe_size, const uint8_t* const* references,
+            const size_t* reference_sizes, size_t count, double* scores,
+        ) noexcept nogil
 
     const palmcore_api* palmcore_import() except NULL

@@ -2,8 +2,8 @@
 
 from palmcore.matching.calibration import Calibration
 from palmcore.matching.dice import DiceIndex, shifted_dice, star_shifts
-from palmcore.matching.pairs import Explanation, compare, explain
-from palmcore.matching.references import References, compare_all
+from palmcore.matching.pairs import Explanation, compare, compare_all, explain
+from palmcore.matching.references import References
 
 __all__ = [
     "Calibration",

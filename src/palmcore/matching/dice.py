@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from palmcore import _ext
 from palmcore.errors import PalmcoreError
+from palmcore.matching._room import grown
 
 MAX_SHIFT = 63
 MAX_SIDE = 4096
@@ -128,19 +129,9 @@ class DiceIndex:
         reach = int(np.abs(self._shifts).max())
         rows, columns = (side + reach for side in self.shape)
         planes = (blocks * rows + reach) * columns + reach
-        self._packed = _enlarged(self._packed, blocks * _BLOCK)
-        self._areas = _enlarged(self._areas, blocks * _BLOCK)
-        self._planes = _enlarged(self._planes, planes * _PLANE_BYTES)
-
-
-def _enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
-    """A longer copy that starts on a cache line, so that no plane straddles two."""
-    shape = (length, *array.shape[1:])
-    raw = np.zeros(int(np.prod(shape)) * array.itemsize + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    longer = raw[start : start - 64].view(array.dtype).reshape(shape)
-    longer[: len(array)] = array
-    return longer
+        self._packed = grown(self._packed, blocks * _BLOCK)
+        self._areas = grown(self._areas, blocks * _BLOCK)
+        self._planes = grown(self._planes, planes * _PLANE_BYTES)
 
 
 def _as_codes(

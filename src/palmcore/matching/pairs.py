@@ -1,14 +1,22 @@
-"""Scoring one pair of templates."""
+"""Scoring pairs of templates."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from palmcore import _ext
+from palmcore._parallel import count_workers, ordered_map
 from palmcore.errors import PalmcoreError
-from palmcore.template import SHAPE_BYTES, Layout, Template
+from palmcore.template import Layout, Template
+
+# Pairs for one thread. The least is about a millisecond's work, below which a thread costs more
+# than it saves. The most keeps a search interruptible, and still repays preparing the probe.
+LEAST_TASK, MOST_TASK = 1000, 65536
+_PREPARATION = 20  # what preparing a probe costs, in pairs
 
 
 def compare(probe: Template, reference: Template) -> float:
@@ -24,6 +32,49 @@ def compare(probe: Template, reference: Template) -> float:
     """
     shared_bands(layout_of(probe), layout_of(reference))
     return _ext.elastic.compare(probe.to_bytes(), reference.to_bytes())
+
+
+def compare_all(
+    probes: Iterable[Template], references: Iterable[Template], workers: int = 1
+) -> NDArray[np.float64]:
+    """The scores that `compare` gives for every pair, as an array (probes, references).
+
+    `workers` is the number of threads, or -1 for every core. The scores do not depend on it.
+    """
+    if isinstance(probes, Template) or isinstance(references, Template):
+        raise PalmcoreError("compare_all takes two lists of templates; use compare for one pair")
+    probes, references, threads = list(probes), list(references), count_workers(workers)
+    alike: dict[Layout, list[int]] = {}
+    for column, reference in enumerate(references):
+        alike.setdefault(layout_of(reference), []).append(column)
+    for layout in set(map(layout_of, probes)):
+        for other in alike:
+            shared_bands(layout, other)
+    scores = np.empty((len(probes), len(references)))
+    width = task_size(len(references), threads if len(probes) < threads else 1)
+    height = max(1, LEAST_TASK // (len(references) + _PREPARATION))
+    strips = [
+        (np.array(part), [references[column].to_bytes() for column in part])
+        for columns in alike.values()
+        for part in (columns[start : start + width] for start in range(0, len(columns), width))
+    ]
+
+    def fill(tile: tuple[int, tuple[NDArray[np.intp], list[bytes]]]) -> None:
+        top, (columns, datas) = tile
+        found = np.empty(len(datas))
+        for row, probe in enumerate(probes[top : top + height], top):
+            _ext.elastic.compare_list(probe.to_bytes(), datas, found)
+            scores[row][columns] = found
+
+    tiles = product(range(0, len(probes), height), strips)
+    for _ in ordered_map(fill, tiles, threads if scores.size > LEAST_TASK else 1):
+        pass
+    return scores
+
+
+def task_size(pairs: int, threads: int) -> int:
+    """How many of one probe's pairs to give a thread at once."""
+    return min(max(LEAST_TASK, -(-pairs // threads)), MOST_TASK)
 
 
 @dataclass(frozen=True)
@@ -78,10 +129,6 @@ def layout_of(template: Template) -> Layout:
             f"expected a Template, not {type(template).__name__}; make one with palmcore.extract"
         )
     return template._layout
-
-
-def shape_of(template: Template) -> NDArray[np.int8]:
-    return np.frombuffer(template.to_bytes(), np.int8, SHAPE_BYTES, template._layout.shape or 0)
 
 
 @lru_cache(maxsize=64)

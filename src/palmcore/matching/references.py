@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from palmcore._parallel import count_workers, ordered_map
 from palmcore.errors import PalmcoreError
-from palmcore.matching.pairs import layout_of, shared_bands
-from palmcore.matching.shelf import SHELF_ROWS, Shelf, grown
+from palmcore.matching._room import grown
+from palmcore.matching.pairs import layout_of, shared_bands, task_size
+from palmcore.matching.shelf import SHELF_ROWS, Shelf
 from palmcore.template import Layout, Template, read_layout
 
-# About a millisecond's work, below which a thread costs more than it saves.
-_LEAST_TASK = 1000
 _COPIED_AT_ONCE = 128  # templates; they stay in the cache
 # The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
 _POOL, _NEARBY_WEIGHT = 4, 500
@@ -83,7 +82,10 @@ class References:
             for found, values in self._score(probe, self._live_slots(probe), workers):
                 scores[found] = values
             return scores
-        wanted, places = np.unique(self._checked(rows), return_inverse=True)
+        wanted = self._checked(rows)
+        places: slice | NDArray[np.intp] = slice(None)
+        if not (wanted[1:] > wanted[:-1]).all():
+            wanted, places = np.unique(wanted, return_inverse=True)
         scores = np.full(len(wanted), -np.inf)
         for found, values in self._score(probe, self._live_slots(probe, wanted), workers):
             scores[np.searchsorted(wanted, found)] = values
@@ -156,7 +158,7 @@ class References:
         self, probe: Template, chosen: Iterable[tuple[Shelf, NDArray[np.intp]]], workers: int
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
         threads, shelves = count_workers(workers), list(chosen)
-        size = max(_LEAST_TASK, -(-sum(len(slots) for _, slots in shelves) // threads))
+        size = task_size(sum(len(slots) for _, slots in shelves), threads)
         tasks = [
             (shelf, slots[start : start + size])
             for shelf, slots in shelves
@@ -168,33 +170,3 @@ class References:
             return shelf.rows[slots], shelf.scores(probe, slots)
 
         return ordered_map(run, tasks, threads if len(tasks) > 1 else 1)
-
-
-def compare_all(
-    probes: Iterable[Template], references: Iterable[Template], workers: int = 1
-) -> NDArray[np.float64]:
-    """The scores that `compare` gives for every pair, as an array (probes, references).
-
-    `workers` is the number of threads, or -1 for every core. The scores do not depend on it.
-    """
-    if isinstance(probes, Template) or isinstance(references, Template):
-        raise PalmcoreError("compare_all takes two lists of templates; use compare for one pair")
-    probes, packed = list(probes), References(references)
-    for layout in set(map(layout_of, probes)):
-        for shelf in packed._open_shelves.values():
-            shared_bands(layout, shelf.layout)
-    scores = np.empty((len(probes), len(packed)))
-    threads = count_workers(workers)
-    if len(probes) < threads:
-        threads, within = 1, threads
-    else:
-        threads, within = threads if scores.size > _LEAST_TASK else 1, 1
-    step = max(1, _LEAST_TASK // (len(packed) + 20))
-
-    def fill(start: int) -> None:
-        for row, probe in enumerate(probes[start : start + step], start):
-            scores[row] = packed.scores(probe, workers=within)
-
-    for _ in ordered_map(fill, range(0, len(probes), step), threads):
-        pass
-    return scores

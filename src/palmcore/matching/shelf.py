@@ -1,18 +1,14 @@
 """A run of templates of one layout, as the kernels read them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from palmcore import _ext
-from palmcore.matching.pairs import shape_of, shared_bands
-from palmcore.matching.shape import shape_scores
-from palmcore.template import SHAPE_BYTES, Layout, Template
+from palmcore.matching._room import grown
+from palmcore.matching.pairs import shared_bands
+from palmcore.template import Layout, Template
 
-# Few enough that growing one is quick and that a search stays interruptible, and enough that
-# preparing the probe for each costs little.
+# Few enough that growing one is quick, and enough that preparing the probe for each costs little.
 SHELF_ROWS = 65536
 # The shortlist kernel takes sketches of 96 bytes, in groups of 128 rows.
 _GROUP, _SKETCH_BYTES = 128, 96
@@ -45,30 +41,17 @@ class Shelf:
         self.count = end
 
     def scores(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
-        bands = shared_bands(probe._layout, self.layout)
-        if not bands:
-            shapes = self._data[slots, (start := self.layout.shape or 0) : start + SHAPE_BYTES]
-            return shape_scores(shape_of(probe), shapes.view(np.int8))
-        scores = self._band_sum(_ext.elastic.add_votes, probe, bands, slots)
-        _ext.elastic.fuse_votes(scores, len(bands))
+        scores = np.empty(len(slots))
+        _ext.elastic.compare_rows(probe.to_bytes(), self._data, slots, scores)
         return scores
 
     def nearby(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
         """The share of fine signs that agree near their places: a second rough figure."""
-        bands = shared_bands(probe._layout, self.layout)
-        return self._band_sum(_ext.elastic.add_nearby, probe, bands, slots) / max(len(bands), 1)
-
-    def _band_sum(
-        self,
-        add: Callable[..., None],
-        probe: Template,
-        bands: Sequence[str],
-        slots: NDArray[np.intp],
-    ) -> NDArray[np.float64]:
-        total = np.zeros(len(slots))
+        bands, total = shared_bands(probe._layout, self.layout), np.zeros(len(slots))
         for band in bands:
-            add(probe._record(band), self._data, self.layout.bands[band], slots, total)
-        return total
+            offset = self.layout.bands[band]
+            _ext.elastic.add_nearby(probe._record(band), self._data, offset, slots, total)
+        return total / max(len(bands), 1)
 
     def ranks(self, probe: Template) -> NDArray[np.uint16]:
         """For every slot a rough figure from 1 up, which is higher for a likelier match."""
@@ -79,10 +62,3 @@ class Shelf:
         for band in bands:
             _ext.elastic.add_ranks(probe._record(band), self._sketches[band], total)
         return total[: self.count] // len(bands) + 1
-
-
-def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    """A longer copy, whose new part is not yet set."""
-    longer = np.empty((length, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
