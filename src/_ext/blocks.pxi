@@ -5,8 +5,8 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from vector cimport (
-    VEC_BYTES, aligned_row, vec, vec_add16, vec_dot8, vec_dot16, vec_load, vec_splat16, vec_store,
-    vecf_pair_sums, vecf_store,
+    VEC_BYTES, aligned_row, vec, vec_add16, vec_dot8, vec_dot16, vec_held, vec_load, vec_splat16,
+    vec_store, vecf_pair_sums, vecf_store,
 )
 
 cdef enum:
@@ -33,22 +33,23 @@ cdef inline void correlate_blocks(
     """products[shift][block], from every `pitch`-th row. `probe` lies under the first cell."""
     cdef int32_t[SHIFTS][16] halves
     cdef vec[8] rows
+    cdef vec[WINDOW + 7] under
     cdef vec total, ones = vec_splat16(1)
-    cdef const uint8_t* under
+    cdef const uint8_t* first
     cdef int window = 2 * reach + 1, band, chunk, row, down, across, shift, n
     for band in range(8):
         for chunk in range(64 // VEC_BYTES):
             for row in range(8 // pitch):
                 rows[row] = vec_load(reference + 64 * (8 * band + pitch * row) + chunk * VEC_BYTES)
-            for down in range(window):
-                under = probe + (8 * band + down - reach) * CANVAS + chunk * VEC_BYTES - reach
-                for across in range(window):
+            for across in range(window):
+                # Each row is loaded once for all moves down, as unaligned loads are slow.
+                first = probe + (8 * band - reach) * CANVAS + chunk * VEC_BYTES + across - reach
+                for row in range(window + 8 - pitch):
+                    under[row] = vec_held(vec_load(first + row * CANVAS))
+                for down in range(window):
                     total = vec_splat16(0)
                     for row in range(8 // pitch):
-                        total = vec_add16(
-                            total,
-                            vec_dot8(vec_load(under + pitch * row * CANVAS + across), rows[row]),
-                        )
+                        total = vec_add16(total, vec_dot8(under[down + pitch * row], rows[row]))
                     vec_store(
                         &halves[down * window + across][chunk * VEC_BYTES // 4],
                         vec_dot16(total, ones),

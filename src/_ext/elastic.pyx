@@ -225,7 +225,7 @@ def write_sketches(
 
 
 def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t[::1] ranks):
-    """Add to each row's rank its sketch's agreement with a band record, from 0 to 168."""
+    """Add to each row's rank its sketch's agreement with a band record, from 0 to 240."""
     cdef Probe* probe = new_probe(record)
     cdef Tables tables
     cdef Py_ssize_t group

@@ -1,24 +1,27 @@
 # A cheap ranking of many references: the lowest frequencies' phases, at a few poses and shifts.
 #
 # References lie in groups, one to a byte lane, so one table look-up scores a vector of them.
+# A table holds two trials, one in each nibble.
 
 from libc.math cimport M_PI, cos, lround
 from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy, memset
 
 from vector cimport (
-    VEC_BYTES, vec, vec_add8, vec_and, vec_held, vec_load, vec_lookup, vec_max8,
-    vec_shift_right16, vec_splat, vec_store, vec_table,
+    VEC_BYTES, vec, vec_add8, vec_and, vec_average8, vec_load, vec_lookup, vec_max8,
+    vec_shift_left16, vec_shift_right16, vec_splat, vec_splat16, vec_store, vec_sub8, vec_table,
 )
 
 cdef enum:
     FREQUENCIES = 96
     GROUP = 128  # a group's sketches, 12 kB, stay in the first-level cache
-    TRIALS = 58
-    RUN = 32  # so many agreements fit a byte
+    TRIAL_PAIRS = 29
+    TRIALS = 2 * TRIAL_PAIRS
+    RUN = FREQUENCIES / 2  # so many agreements fit a byte, and three fit a nibble
 
 
 cdef struct Tables:
-    uint16_t[TRIALS][FREQUENCIES] starts  # of the row of AGREEMENTS to use, in bytes
+    uint8_t[TRIAL_PAIRS][FREQUENCIES][16] agreement
 
 
 cdef int[FREQUENCIES] LOW_ACROSS
@@ -26,8 +29,8 @@ cdef int[FREQUENCIES] LOW_DOWN
 cdef int[TRIALS] TRIAL_POSE
 # How far each trial's shift turns each frequency, in 32nds of a turn.
 cdef uint8_t[TRIALS][FREQUENCIES] TRIAL_TURNS
-# Agreement from 0 to 7 with each reference phase, for a probe phase in 32nds of a turn.
-cdef uint8_t[32][16] AGREEMENTS
+# Agreement from 0 to 5 with each reference phase, for a probe phase in 32nds of a turn.
+cdef uint8_t[2][32][16] AGREEMENTS  # in the low nibble, and in the high one
 
 
 cdef void make_shortlist_tables() noexcept:
@@ -51,7 +54,8 @@ cdef void make_shortlist_tables() noexcept:
             TRIAL_TURNS[n][k] = (LOW_ACROSS[k] * x + LOW_DOWN[k] * y) & 31
     for n in range(32):
         for k in range(16):
-            AGREEMENTS[n][k] = lround(3.51 + 3.6 * cos(M_PI * (2 * k - n) / 16))
+            AGREEMENTS[0][n][k] = lround(2.51 + 2.65 * cos(M_PI * (2 * k - n) / 16))
+            AGREEMENTS[1][n][k] = AGREEMENTS[0][n][k] << 4
 
 
 make_shortlist_tables()
@@ -69,43 +73,63 @@ cdef inline void write_sketch(const uint8_t* phases, uint8_t* out, int stride) n
 cdef void make_tables(const Probe* probe, Tables* tables) noexcept nogil:
     cdef Phases phases
     cdef uint8_t[FREQUENCIES] sketch
-    cdef int n, k
+    cdef const uint8_t* row
+    cdef uint8_t[16] pairs
+    cdef int n, k, phase
+    memset(tables, 0, sizeof(Tables))
     for n in range(TRIALS):
         if n == 0 or TRIAL_POSE[n] != TRIAL_POSE[n - 1]:
             find_pose_phases(probe, TRIAL_POSE[n], &phases)
             write_sketch(<const uint8_t*>&phases, sketch, 1)
         for k in range(FREQUENCIES):
-            tables.starts[n][k] = 16 * ((2 * sketch[k] + TRIAL_TURNS[n][k]) & 31)
+            row = AGREEMENTS[n & 1][(2 * sketch[k] + TRIAL_TURNS[n][k]) & 31]
+            memcpy(pairs, tables.agreement[n // 2][k], 16)
+            for phase in range(16):
+                pairs[phase] |= row[phase]
+            memcpy(tables.agreement[n // 2][k], pairs, 16)
+
+
+cdef inline void sum_run(
+    const uint8_t* tables, const uint8_t* sketches, vec* low, vec* high
+) noexcept nogil:
+    """For four vectors of references, the sums over a run of their look-ups' two nibbles."""
+    cdef vec[3] table
+    cdef vec three, upper = vec_splat(0xF0)
+    cdef int step, k, n
+    for n in range(4):
+        low[n] = high[n] = vec_splat(0)
+    for step in range(RUN // 3):
+        for k in range(3):
+            table[k] = vec_table(tables + 16 * (3 * step + k))
+        for n in range(4):
+            three = vec_splat(0)
+            for k in range(3):
+                three = vec_add8(three, vec_lookup(
+                    table[k], vec_load(sketches + (3 * step + k) * GROUP + n * VEC_BYTES)
+                ))
+            low[n] = vec_add8(low[n], three)
+            high[n] = vec_add8(high[n], vec_shift_right16(three, 4))
+    # Unmasked, each sum also gathered 16 times another, modulo 256. That comes off once, here.
+    for n in range(4):
+        low[n] = vec_sub8(low[n], vec_and(vec_shift_left16(high[n], 4), upper))
+        high[n] = vec_sub8(high[n], vec_and(vec_shift_right16(low[n], 4), vec_splat16(0xF0)))
 
 
 cdef void rank_lanes(const Tables* tables, const uint8_t* sketches, uint8_t* out) noexcept nogil:
-    """Each of four vectors of references' best agreement over the trials, taken two at a time."""
+    """Each of four vectors of references' best agreement over the trials."""
     cdef vec[4] best
-    cdef vec[8] totals
-    cdef vec[8] sums
-    cdef vec first, second, phases
-    cdef int pair, run, k, n
+    cdef vec[8] low
+    cdef vec[8] high
+    cdef int pair, n
     for n in range(4):
         best[n] = vec_splat(0)
-    for pair in range(TRIALS // 2):
-        for n in range(8):
-            totals[n] = vec_splat(0)
-        for run in range(FREQUENCIES // RUN):
-            for n in range(8):
-                sums[n] = vec_splat(0)
-            for k in range(run * RUN, run * RUN + RUN):
-                first = vec_table(&AGREEMENTS[0][0] + tables.starts[2 * pair][k])
-                second = vec_table(&AGREEMENTS[0][0] + tables.starts[2 * pair + 1][k])
-                for n in range(4):
-                    phases = vec_held(vec_load(sketches + k * GROUP + n * VEC_BYTES))
-                    sums[n] = vec_add8(sums[n], vec_lookup(first, phases))
-                    sums[n + 4] = vec_add8(sums[n + 4], vec_lookup(second, phases))
-            for n in range(8):
-                totals[n] = vec_add8(
-                    totals[n], vec_and(vec_shift_right16(sums[n], 2), vec_splat(63))
-                )
+    for pair in range(TRIAL_PAIRS):
+        sum_run(tables.agreement[pair][0], sketches, low, high)
+        sum_run(tables.agreement[pair][RUN], sketches + RUN * GROUP, &low[4], &high[4])
         for n in range(4):
-            best[n] = vec_max8(best[n], vec_max8(totals[n], totals[n + 4]))
+            best[n] = vec_max8(best[n], vec_max8(
+                vec_average8(low[n], low[n + 4]), vec_average8(high[n], high[n + 4])
+            ))
     for n in range(4):
         vec_store(out + n * VEC_BYTES, best[n])
 

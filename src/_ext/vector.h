@@ -44,6 +44,7 @@ PRIMITIVE vec vec_and(vec a, vec b) { return a & b; }
 PRIMITIVE vec vec_or(vec a, vec b) { return a | b; }
 PRIMITIVE vec vec_xor(vec a, vec b) { return a ^ b; }
 PRIMITIVE vec vec_add8(vec a, vec b) { return a + b; }
+PRIMITIVE vec vec_sub8(vec a, vec b) { return a - b; }
 PRIMITIVE vec vec_add16(vec a, vec b) { return (vec)((vec16)a + (vec16)b); }
 PRIMITIVE vec vec_sub16(vec a, vec b) { return (vec)((vec16)a - (vec16)b); }
 PRIMITIVE vec vec_splat16(uint16_t value) { return (vec)((vec16){0} + value); }

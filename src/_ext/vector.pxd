@@ -18,6 +18,7 @@ cdef extern from "vector.h" nogil:
     vec vec_or(vec a, vec b)
     vec vec_xor(vec a, vec b)
     vec vec_add8(vec a, vec b)
+    vec vec_sub8(vec a, vec b)
     vec vec_add16(vec a, vec b)
     vec vec_sub16(vec a, vec b)
     vec vec_splat16(uint16_t value)

@@ -78,8 +78,8 @@ def rank(probe, reference_phases):
         for x, y in np.ndindex(7, 7):
             if (x - 3) ** 2 + (y - 3) ** 2 <= (10 if (turn, scale) == (0, 1) else 1):
                 angles = np.pi / 16 * (2 * difference - across * (x - 3) - down * (y - 3))
-                agreement = np.rint(3.51 + 3.6 * np.cos(angles)).reshape(3, 32)
-                best = max(best, (agreement.sum(axis=1) // 4).sum())
+                agreement = np.rint(2.51 + 2.65 * np.cos(angles))
+                best = max(best, (agreement.sum() + 1) // 2)
     return best
 
 

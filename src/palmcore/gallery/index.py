@@ -60,9 +60,7 @@ class Index:
             cut = np.partition(scores, -few)[-few] if few < len(scores) else -np.inf
             best = np.flatnonzero((scores >= cut) & (scores > -np.inf))
             best = best[np.argsort(-scores[best], kind="stable")]
-            names = map(
-                self.identities.__getitem__, (best if rows is None else rows[best]).tolist()
-            )
+            names = (self.identities[row] for row in (best if rows is None else rows[best]))
             candidates = first_of_each(map(Candidate, names, scores[best].tolist()), top)
             if len(candidates) == top or cut == -np.inf:
                 return Ranking(candidates, self.live)

@@ -1,8 +1,6 @@
 """Scoring probes against many templates."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,9 +11,10 @@ from palmcore.matching.pairs import layout_of, shared_bands, task_size
 from palmcore.matching.shelf import SHELF_ROWS, Shelf
 from palmcore.template import Layout, Template, read_layout
 
+_NO_SHELF = -1
 _COPIED_AT_ONCE = 128  # templates; they stay in the cache
 # The sketches pick this many times a shortlist's rows, and the nearby signs choose among those.
-_POOL, _NEARBY_WEIGHT = 4, 500
+_POOL, _NEARBY_WEIGHT = 4, 730
 
 
 class References:
@@ -26,9 +25,10 @@ class References:
 
     def __init__(self, templates: Iterable[Template | bytes] = ()) -> None:
         self._shelves: list[Shelf] = []
-        self._open_shelves: dict[bytes, Shelf] = {}
-        self._live = np.zeros(0, bool)
-        self._count = 0
+        self._open_shelves: dict[bytes, int] = {}
+        self._count, self._any_discarded = 0, False
+        # Where each row lies. A discarded one is on no shelf.
+        self._shelf_of, self._slot_of = np.zeros(0, np.int32), np.zeros(0, np.int32)
         self.extend(templates)
 
     def __len__(self) -> int:
@@ -48,26 +48,31 @@ class References:
             group[0].append(data)
             group[1].append(count)
             count += 1
+        if count > len(self._shelf_of):
+            room = max(count, 2 * self._count)
+            self._shelf_of, self._slot_of = grown(self._shelf_of, room), grown(self._slot_of, room)
         for layout, (datas, rows) in groups.items():
-            start = 0
-            while start < len(rows):
-                shelf = self._open_shelves.get(layout.header)
-                if shelf is None or shelf.count == SHELF_ROWS:
-                    self._shelves.append(
-                        shelf := Shelf(layout, SHELF_ROWS if shelf else min(len(rows), SHELF_ROWS))
-                    )
-                    self._open_shelves[layout.header] = shelf
-                end = start + min(SHELF_ROWS - shelf.count, _COPIED_AT_ONCE)
-                shelf.append(datas[start:end], rows[start:end])
-                start = end
-        if count > len(self._live):
-            self._live = grown(self._live, max(count, 2 * self._count))
-        self._live[self._count : count] = True
+            self._shelve(layout, datas, np.array(rows))
         self._count = count
+
+    def _shelve(self, layout: Layout, datas: list[bytes], rows: NDArray[np.intp]) -> None:
+        start = 0
+        while start < len(rows):
+            number = self._open_shelves.get(layout.header)
+            if number is None or self._shelves[number].count == SHELF_ROWS:
+                room = min(len(rows), SHELF_ROWS) if number is None else SHELF_ROWS
+                number = self._open_shelves[layout.header] = len(self._shelves)
+                self._shelves.append(Shelf(layout, room))
+            shelf = self._shelves[number]
+            part = slice(start, start + min(SHELF_ROWS - shelf.count, _COPIED_AT_ONCE))
+            self._shelf_of[rows[part]] = number
+            self._slot_of[rows[part]] = shelf.append(datas[part], rows[part])
+            start = part.stop
 
     def discard(self, rows: ArrayLike) -> None:
         """Leave rows out of every later search. The other rows keep their numbers."""
-        self._live[self._checked(rows)] = False
+        self._shelf_of[self._checked(rows)] = _NO_SHELF
+        self._any_discarded = True
 
     def scores(
         self, probe: Template, rows: ArrayLike | None = None, workers: int = 1
@@ -77,32 +82,38 @@ class References:
         A discarded row scores -inf, and so does one that cannot be compared with the probe,
         such as a scan's. If that leaves nothing, the cause is raised.
         """
-        if rows is None:
-            scores = np.full(self._count, -np.inf)
-            for found, values in self._score(probe, self._live_slots(probe), workers):
-                scores[found] = values
-            return scores
-        wanted = self._checked(rows)
-        places: slice | NDArray[np.intp] = slice(None)
-        if not (wanted[1:] > wanted[:-1]).all():
-            wanted, places = np.unique(wanted, return_inverse=True)
-        scores = np.full(len(wanted), -np.inf)
-        for found, values in self._score(probe, self._live_slots(probe, wanted), workers):
-            scores[np.searchsorted(wanted, found)] = values
-        return scores[places]
+        wanted = slice(self._count) if rows is None else self._checked(rows)
+        shelf_of, slot_of = self._shelf_of[wanted], self._slot_of[wanted]
+        scores = np.full(len(shelf_of), -np.inf)
+        threads = count_workers(workers)
+        size = task_size(len(scores), threads)
+
+        def tasks() -> Iterator[tuple[Shelf, NDArray[np.intp]]]:
+            for number, shelf in self._comparable(probe).items():
+                places = (shelf_of == number).nonzero()[0]
+                for start in range(0, len(places), size):
+                    yield shelf, places[start : start + size]
+
+        def fill(task: tuple[Shelf, NDArray[np.intp]]) -> None:
+            shelf, places = task
+            scores[places] = shelf.scores(probe, slot_of[places].astype(np.intp))
+
+        for _ in ordered_map(fill, tasks(), threads if len(scores) > size else 1):
+            pass
+        return scores
 
     def shortlist(self, probe: Template, count: int) -> NDArray[np.intp]:
         """The `count` rows likeliest to match, in rising order, found cheaply.
 
         The ranking reaches about 13 pixels of misplacement in a crop's 128.
         """
-        shelves = self._comparable(probe)
+        shelves = self._comparable(probe).values()
         if not shelves or count < 1:
             return np.empty(0, np.intp)
         ranks = [shelf.ranks(probe) for shelf in shelves]
-        if not self._live[: self._count].all():
+        if self._any_discarded:
             for shelf, found in zip(shelves, ranks, strict=True):
-                found *= self._live[shelf.rows[: shelf.count]]
+                found *= self._live(shelf)
         # A sample gives the rank that the pool reaches, without sorting every row.
         sample = np.sort(np.concatenate([found[::32] for found in ranks]), kind="stable")
         least = max(int(sample[-min(len(sample), _POOL * count // 32 + 8)]), 1)
@@ -126,47 +137,17 @@ class References:
             raise PalmcoreError(f"rows must be whole numbers from 0 to {self._count - 1}")
         return numbers.astype(np.intp, copy=False)
 
-    def _comparable(self, probe: Template) -> list[Shelf]:
-        layout, shelves, mismatch = layout_of(probe), [], None
-        for shelf in self._shelves:
+    def _comparable(self, probe: Template) -> dict[int, Shelf]:
+        layout, shelves, mismatch = layout_of(probe), {}, None
+        for number, shelf in enumerate(self._shelves):
             try:
                 shared_bands(layout, shelf.layout)
-                shelves.append(shelf)
+                shelves[number] = shelf
             except PalmcoreError as error:
-                mismatch = error if self._holds_any(shelf) else mismatch
-        if mismatch and not any(map(self._holds_any, shelves)):
+                mismatch = error if self._live(shelf).any() else mismatch
+        if mismatch and not any(self._live(shelf).any() for shelf in shelves.values()):
             raise mismatch
         return shelves
 
-    def _holds_any(self, shelf: Shelf) -> bool:
-        return bool(self._live[shelf.rows[: shelf.count]].any())
-
-    def _live_slots(
-        self, probe: Template, wanted: NDArray[np.intp] | None = None
-    ) -> Iterator[tuple[Shelf, NDArray[np.intp]]]:
-        """Each comparable shelf, and the places in it of all live rows or of the wanted ones."""
-        for shelf in self._comparable(probe):
-            rows = shelf.rows[: shelf.count]
-            if wanted is None:
-                yield shelf, np.flatnonzero(self._live[rows])
-                continue
-            near = wanted[slice(*np.searchsorted(wanted, [rows[0], rows[-1] + 1]))]
-            slots = np.searchsorted(rows, near)
-            yield shelf, slots[(rows[slots] == near) & self._live[near]]
-
-    def _score(
-        self, probe: Template, chosen: Iterable[tuple[Shelf, NDArray[np.intp]]], workers: int
-    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
-        threads, shelves = count_workers(workers), list(chosen)
-        size = task_size(sum(len(slots) for _, slots in shelves), threads)
-        tasks = [
-            (shelf, slots[start : start + size])
-            for shelf, slots in shelves
-            for start in range(0, len(slots), size)
-        ]
-
-        def run(task: tuple[Shelf, NDArray[np.intp]]) -> tuple[Any, Any]:
-            shelf, slots = task
-            return shelf.rows[slots], shelf.scores(probe, slots)
-
-        return ordered_map(run, tasks, threads if len(tasks) > 1 else 1)
+    def _live(self, shelf: Shelf) -> NDArray[np.bool_]:
+        return np.not_equal(self._shelf_of[shelf.rows[: shelf.count]], _NO_SHELF)

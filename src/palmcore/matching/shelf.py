@@ -30,7 +30,8 @@ class Shelf:
         groups = -(-room // _GROUP)
         self._sketches = {band: grown(old, groups) for band, old in self._sketches.items()}
 
-    def append(self, templates: list[bytes], rows: list[int]) -> None:
+    def append(self, templates: list[bytes], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Store templates, and give their slots."""
         start, end = self.count, self.count + len(rows)
         if end > len(self.rows):
             self._make_room(min(max(end, 2 * start), SHELF_ROWS))
@@ -39,6 +40,7 @@ class Shelf:
         for band, offset in self.layout.bands.items():
             _ext.elastic.write_sketches(self._data, offset, start, end, self._sketches[band])
         self.count = end
+        return np.arange(start, end)
 
     def scores(self, probe: Template, slots: NDArray[np.intp]) -> NDArray[np.float64]:
         scores = np.empty(len(slots))
