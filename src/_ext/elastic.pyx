@@ -1,7 +1,7 @@
 """The elastic comparison: a coarse alignment for every pair, and blocks for those that align."""
 
 from libc.stdint cimport int8_t, uint8_t, uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from vector cimport vec_prefetch
 
@@ -238,17 +238,22 @@ def add_ranks(const uint8_t* record, const uint8_t[:, :, ::1] sketches, uint16_t
             add_group_ranks(&tables, &sketches[group, 0, 0], &ranks[group * GROUP])
 
 
-def digest(const uint8_t* code):
-    """The phases and signs that follow a packed line code in its band's record."""
-    cdef Probe* probe = new_probe(code)
+def pack(const int8_t[:, ::1] levels):
+    """A band's record up to its measures: the (64, 64) line code, its phases and its signs."""
+    cdef const int8_t* code = &levels[0, 0]
+    cdef uint8_t[MEASURES] record
     cdef Phases phases
-    cdef uint8_t[SIGN_BYTES] signs
+    cdef int n
+    for n in range(CODE_BYTES):
+        record[n] = code[n] & 15 | (code[CODE_BYTES + n] & 15) << 4
+    cdef Probe* probe = new_probe(record)
     if probe == NULL:
         raise MemoryError
     find_pose_phases(probe, UPRIGHT, &phases)
-    find_reference_signs(probe.code, signs)
+    memcpy(record + CODE_BYTES, &phases, sizeof(phases))
+    find_reference_signs(probe.code, record + SIGNS)
     free_probe(probe)
-    return (<char*>&phases)[:sizeof(phases)] + (<char*>signs)[:SIGN_BYTES]
+    return (<char*>record)[:MEASURES]
 
 
 def add_nearby(

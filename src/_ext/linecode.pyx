@@ -1,12 +1,31 @@
 """The line code: how much darker or lighter each cell is than its surroundings, in 15 levels."""
 
-from libc.math cimport fabsf
-from libc.stdint cimport int8_t, uint8_t
+from libc.math cimport NAN, fabsf, hypot, lrint
+from libc.stdint cimport int8_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
+
+from order cimport nth, sort_key, value_of
 
 cdef enum:
     INVALID = -8
     WIDEST = 8
+    FREQUENCIES = 64 * 33
+    RINGS = 46
+
+# Each frequency of the half-plane spectrum: its cycles across the code, and how many it stands for.
+cdef uint8_t[FREQUENCIES] RING
+cdef uint8_t[FREQUENCIES] COPIES
+
+
+cdef void make_rings() noexcept:
+    cdef int y, x
+    for y in range(64):
+        for x in range(33):
+            RING[33 * y + x] = lrint(hypot(min(y, 64 - y), x))
+            COPIES[33 * y + x] = 1 + (0 < x < 32)
+
+
+make_rings()
 
 
 cdef void halve(const float* crop, float* cells) noexcept nogil:
@@ -113,35 +132,98 @@ cdef void find_valid(
             valid[64 * y + x] &= fill[64 * y + x] & (0 < x < 63) & (0 < y < 63)
 
 
+cdef inline bint find_range(const float* crop, float* darkest, float* lightest) noexcept nogil:
+    """False if a value is not finite, or too large to filter."""
+    cdef int32_t key, least = 0x7FFFFFFF, most = -0x7FFFFFFF
+    cdef int n
+    for n in range(128 * 128):
+        key = sort_key(crop[n])
+        least, most = min(least, key), max(most, key)
+    darkest[0], lightest[0] = value_of(least), value_of(most)
+    return -1e30 < darkest[0] <= lightest[0] < 1e30
+
+
 def encode(
-    const float[:, ::1] crop, const uint8_t[:, ::1] mask, float darkest, float lightest,
-    int8_t[:, ::1] code, float[:, ::1] contrast,
+    const float[:, ::1] crop, const uint8_t[:, ::1] mask, int8_t[:, ::1] code, float[:, ::1] plain
 ):
     """Code a 128 by 128 crop as 64 by 64 levels from -7 to 7, with -8 where it is not valid.
 
-    `contrast` receives each cell's local line strength as a share of its brightness.
+    `plain` receives the same levels with 0 for those. Gives the number of valid cells, or -1 for a
+    crop that is not finite, and their median line strength as a share of their brightness.
     """
+    cdef float darkest, lightest, contrast = 0
+    cdef int count = -1
+    with nogil:
+        if find_range(&crop[0, 0], &darkest, &lightest):
+            count = code_cells(
+                &crop[0, 0], &mask[0, 0], darkest, lightest, &code[0, 0], &plain[0, 0], &contrast
+            )
+    return count, contrast
+
+
+cdef int code_cells(
+    const float* crop, const uint8_t* mask, float darkest, float lightest, int8_t* levels,
+    float* plain, float* contrast,
+) noexcept nogil:
     cdef float[64 * 64] lines
     cdef float[64 * 64] surround
     cdef float[64 * 64] strength
     cdef uint8_t[64 * 64] valid
-    cdef float* local = &contrast[0, 0]
-    cdef int8_t* levels = &code[0, 0]
-    cdef float level
-    cdef int n
-    with nogil:
-        find_valid(&crop[0, 0], &mask[0, 0], darkest, lightest, valid)
-        halve(&crop[0, 0], lines)
-        blur(lines, 1.0 / 32, 1.0 / 4, surround)
-        for n in range(64 * 64):
-            lines[n] = lines[n] - surround[n] if valid[n] else 0
-            strength[n] = fabsf(lines[n])
-        blur(strength, 1.0 / 16, 1.0 / 4, local)
-        for n in range(64 * 64):
-            level = <float>2.8 * lines[n] / (local[n] + <float>1e-20)
-            level = min(max(level, <float>-7), <float>7)
-            local[n] /= fabsf(surround[n]) + <float>1e-20
-            # Below this, what is left is rounding: glare, or a flat fill.
-            levels[n] = (
-                <int>(level + <float>7.5) - 7 if valid[n] & (local[n] > <float>5e-5) else INVALID
-            )
+    cdef float[64 * 64] local
+    cdef int32_t[64 * 64] keys
+    cdef float level, share
+    cdef int n, count = 0
+    cdef bint kept
+    find_valid(crop, mask, darkest, lightest, valid)
+    halve(crop, lines)
+    blur(lines, 1.0 / 32, 1.0 / 4, surround)
+    for n in range(64 * 64):
+        lines[n] = lines[n] - surround[n] if valid[n] else 0
+        strength[n] = fabsf(lines[n])
+    blur(strength, 1.0 / 16, 1.0 / 4, local)
+    for n in range(64 * 64):
+        level = <float>2.8 * lines[n] / (local[n] + <float>1e-20)
+        level = min(max(level, <float>-7), <float>7)
+        share = local[n] / (fabsf(surround[n]) + <float>1e-20)
+        # Below this, what is left is rounding: glare, or a flat fill.
+        kept = valid[n] & (share > <float>5e-5)
+        levels[n] = <int>(level + <float>7.5) - 7 if kept else INVALID
+        plain[n] = <int>(level + <float>7.5) - 7 if kept else 0
+        keys[n] = sort_key(share if kept else <float>NAN)
+        count += kept
+    contrast[0] = nth(keys, 64 * 64, count // 2)
+    return count
+
+
+def describe(const float[:, ::1] spectrum):
+    """Figures of a code's half-plane spectrum, given as (64, 33) pairs of floats.
+
+    They are the power above which a frequency is a pattern's; the share of the power above that;
+    the sum of the squares of the frequencies' shares; the share at long wavelengths; and the most
+    by which one wavelength's share exceeds its neighbours'.
+    """
+    cdef const float* parts = &spectrum[0, 0]
+    cdef float[FREQUENCIES] power
+    cdef int32_t[FREQUENCIES] keys
+    cdef double[RINGS] rings
+    cdef double half = 0, peaks = 0, total = 0, squares = 0, long_waves = 0, curved = -1e30
+    cdef float ceiling
+    cdef int n, copies
+    for n in range(FREQUENCIES):
+        power[n] = parts[2 * n] * parts[2 * n] + parts[2 * n + 1] * parts[2 * n + 1]
+        keys[n] = sort_key(power[n])
+    # A frequency is a pattern's if it has 4 times the power of the 150th strongest.
+    ceiling = 4 * nth(keys, FREQUENCIES, FREQUENCIES - 150)
+    memset(rings, 0, sizeof(rings))
+    for n in range(FREQUENCIES):
+        copies = COPIES[n]
+        half += power[n]
+        peaks += max(power[n] - ceiling, <float>0)
+        squares += <double>power[n] * power[n] * copies
+        rings[RING[n]] += power[n] * copies
+    for n in range(RINGS):
+        total += rings[n]
+        long_waves += rings[n] * (n < 13)
+    for n in range(3, RINGS - 3):
+        curved = max(curved, rings[n] - (rings[n - 3] + rings[n + 3]) / 2)
+    return ceiling, peaks / half, squares / (total * total), long_waves / total, curved / total

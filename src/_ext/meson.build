@@ -4,15 +4,14 @@ kernels = [
   'dice',
   'elastic',
   'gradient',
+  'hand',
   'levels',
   'linecode',
   'lmkncn',
   'mfrat',
-  'outline',
   'radon',
   'raster',
   'rays',
-  'valleys',
   'warp',
 ]
 

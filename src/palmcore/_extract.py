@@ -47,16 +47,8 @@ def extract(
     >>> extract(palmcore.synthetic.hand(0).image).kind
     'image'
     """
-    if cropped and valleys is not None:
-        raise PalmcoreError("a cropped palm has no valleys: pass `cropped` or `valleys`, not both")
-    bands = _open_bands(source, _ENOUGH_PIXELS if valleys is None else None)
-    regions: list[tuple[NDArray[np.float32], NDArray[np.bool_] | None]]
-    if cropped:
-        regions = [(resize_crop(image), None) for image in bands.values()]
-    else:
-        regions = [(r.crop, r.mask) for r in find_regions(list(bands.values()), valleys)]
     codes, refusals = {}, []
-    for band, region in zip(bands, regions, strict=True):
+    for band, region in palm_regions(source, cropped, valleys).items():
         try:
             codes[band] = line_code(*region)
         except CaptureError as refusal:
@@ -87,7 +79,21 @@ def extract_many(
     return ordered_map(attempt, sources, count_workers(workers))
 
 
-def _open_bands(source: Capture, enough: int | None) -> dict[str, Image.Image]:
+def palm_regions(
+    source: Capture, cropped: bool, valleys: ArrayLike | None = None
+) -> dict[str, tuple[NDArray[np.float32], NDArray[np.bool_] | None]]:
+    """Each band's crop, and its mask unless it came cropped."""
+    if cropped and valleys is not None:
+        raise PalmcoreError("a cropped palm has no valleys: pass `cropped` or `valleys`, not both")
+    bands = open_bands(source, _ENOUGH_PIXELS if valleys is None else None)
+    if cropped:
+        return {band: (resize_crop(image), None) for band, image in bands.items()}
+    regions = find_regions(list(bands.values()), valleys)
+    return {band: (each.crop, each.mask) for band, each in zip(bands, regions, strict=True)}
+
+
+def open_bands(source: Capture, enough: int | None = None) -> dict[str, Image.Image]:
+    """Each band's image, sorted by name. One unnamed image may be reduced as by `open_image`."""
     if not isinstance(source, Mapping):
         return {"": open_image(source, enough)}
     check_band_names(list(source))

@@ -167,9 +167,7 @@ def build_template(
     data += names
     for band in bands:
         code, measures = codes[band]
-        upper, lower = code.view(np.uint8).reshape(2, _CODE_BYTES)
-        packed = (upper & 15 | lower << 4).tobytes()
-        data += packed + _ext.elastic.digest(packed) + measures.to_bytes()
+        data += _ext.elastic.pack(code) + measures.to_bytes()
     if shape is not None:
         data += shape.tobytes()
     return Template(data + struct.pack("<I", zlib.crc32(data)))

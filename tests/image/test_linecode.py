@@ -18,12 +18,16 @@ def test_kernel_equals_its_twin(simd, seed):
     top, left = rng.integers(0, 80, 2)
     crop[top : top + 45, left : left + 45] = [0, 255, 120, 120][seed]
     mask = np.hypot(X - rng.integers(128), Y - rng.integers(128)) > 15
-    code, contrast = np.empty((64, 64), np.int8), np.empty((64, 64), np.float32)
-    _ext.linecode.encode(crop, mask.view(np.uint8), crop.min(), crop.max(), code, contrast)
-    levels, valid, expected_contrast = twin.encode(crop, mask)
+    code, plain = np.empty((64, 64), np.int8), np.empty((64, 64), np.float32)
+    cells, contrast = _ext.linecode.encode(crop, mask, code, plain)
+    levels, valid, contrasts = twin.encode(crop, mask)
     assert np.array_equal(code != -8, valid)
+    assert np.array_equal(plain, code * valid)
     assert np.abs(code - levels)[valid].max() < 0.51
-    np.testing.assert_allclose(contrast[valid], expected_contrast[valid], rtol=1e-3)
+    assert cells == valid.sum()
+    assert contrast == pytest.approx(np.sort(contrasts[valid])[cells // 2], rel=1e-3)
+    figures = _ext.linecode.describe(np.fft.rfft2(plain).view(np.float32))
+    assert figures == pytest.approx(twin.describe(plain), rel=1e-3, abs=1e-7)
 
 
 def test_gain_changes_nothing():
@@ -41,6 +45,7 @@ def test_gain_changes_nothing():
         (np.round(50 + 0.3 * X + 0.1 * Y), "patterned"),
         (128 + 50 * np.sin(0.7 * X + 0.2 * Y), "patterned"),
         (50 + 100 * ((X // 5 + Y // 5) % 2) + NOISE, "patterned"),
+        (np.where(X == 5, -np.inf, NOISE), "not-finite"),
         (np.where(X == 5, np.nan, NOISE), "not-finite"),
     ],
 )
@@ -48,6 +53,12 @@ def test_featureless_crops_yield_no_template(crop, reason):
     with pytest.raises(palmcore.CaptureError) as refusal:
         palmcore.extract(crop, cropped=True)
     assert refusal.value.reason == reason
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf, 1e31])
+def test_line_code_refuses_what_it_cannot_filter(simd, value):
+    with pytest.raises(palmcore.CaptureError, match="NaN or infinity"):
+        line_code(np.where((X == 127) & (Y == 127), value, NOISE))
 
 
 def test_stripes_are_removed():

@@ -30,3 +30,15 @@ def encode(crop, mask):
     strength = filtered(np.abs(lines), [1, 4, 6, 4, 1])
     contrast = strength / (np.abs(surround) + 1e-20)
     return np.clip(2.8 * lines / (strength + 1e-20), -7, 7), valid & (contrast > 5e-5), contrast
+
+
+def describe(code):
+    """The spectrum's figures. Those over the whole plane come from the full transform."""
+    half, whole = (np.abs(transform(code)) ** 2 for transform in (np.fft.rfft2, np.fft.fft2))
+    ceiling = 4 * np.sort(half, axis=None)[-150]
+    cycles = 64 * np.fft.fftfreq(64)
+    shares = whole / whole.sum()
+    rings = np.bincount(np.rint(np.hypot(cycles[:, None], cycles)).astype(int).flat, shares.flat)
+    curved = (rings[3:-3] - (rings[:-6] + rings[6:]) / 2).max()
+    peaks = np.maximum(half - ceiling, 0).sum() / half.sum()
+    return ceiling, peaks, (shares**2).sum(), rings[:13].sum(), curved

@@ -1,4 +1,4 @@
-"""The valleys kernel in NumPy."""
+"""The hand kernel's choice of valleys in NumPy."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def best_pair(field, levels, notches):
     return misfit[best], left[best], right[best]
 
 
-def _excess(value, low, high, tolerance):
+def excess(value, low, high, tolerance):
     """The squared number of tolerances by which a value lies outside its usual range."""
     beyond = np.maximum(np.maximum(low - value, value - high), 0) / tolerance
     return beyond * beyond
@@ -61,17 +61,17 @@ def _finger_misfit(field, levels, notches, left, right):
     # The gaps are narrow, and point away from the palm or fan out.
     outward = np.stack([-lean[pair, left], lean[pair, right]])
     narrowness = sharpness[np.stack([left, right])]
-    misfit = (_excess(outward, -0.2, 0.65, 0.2) + _excess(narrowness, 0.72, 1, 0.2)).sum(axis=0)
+    misfit = (excess(outward, -0.2, 0.65, 0.2) + excess(narrowness, 0.72, 1, 0.2)).sum(axis=0)
 
     # Clear background shows through them, as it does not at pegs, in shadows or in noise.
     haze = haze_at(tip[:, None] + (direction * reach)[:, None] * _ALONG_NOTCH)
-    murk = np.minimum(_excess(haze, 0, 0.1, 0.1), 2)
+    murk = np.minimum(excess(haze, 0, 0.1, 0.1), 2)
     misfit += murk[left] + murk[right]
 
     # The middle–ring valley lies between them, unless a scanner's peg makes a wide notch of it.
     lean = np.abs(lean)
-    as_middle = _excess(aside, 0, 0.07, 0.04) + _excess(below, -0.22, -0.05, 0.05)
-    as_middle += _excess(lean, 0, 0.5, 0.2) + murk / 2
+    as_middle = excess(aside, 0, 0.07, 0.04) + excess(below, -0.22, -0.05, 0.05)
+    as_middle += excess(lean, 0, 0.5, 0.2) + murk / 2
     origin = tip[left, None] + span / 2
     pegged = haze_at((origin + span * _PEG).reshape(-1, 3)).reshape(-1, 2).min(axis=1) < 0.65
 
@@ -100,8 +100,8 @@ def _palm_misfit(field, notches, left, right):
     # The palm is solid and in view.
     skin = np.sort(_sample(field, origin + span * _PALM), axis=1)
     seen = len(_PALM) - np.isnan(skin).sum(axis=1)
-    misfit = _excess((skin <= 0).mean(axis=1), 0, 0.04, 0.08)
-    misfit += _excess(seen / len(_PALM), 0.85, 1, 0.1)
+    misfit = excess((skin <= 0).mean(axis=1), 0, 0.04, 0.08)
+    misfit += excess(seen / len(_PALM), 0.85, 1, 0.1)
 
     # It is about 1.9 times as wide as the valleys are apart, unless the frame cuts it.
     sides = _sample(field, origin[:, None] + span[:, None] * _SIDES)
@@ -109,8 +109,8 @@ def _palm_misfit(field, notches, left, right):
     half_width = 0.475 + 0.05 * steps
     framed = steps == (~np.isnan(sides)).sum(axis=2)
     half_width = np.where(framed, np.maximum(half_width, 0.9), half_width)
-    misfit += np.minimum(_excess(half_width, 0.77, 1.17, 0.06), 7).sum(axis=1)
-    misfit += np.minimum(_excess(half_width.sum(axis=1), 1.7, 2.15, 0.15), 2)
+    misfit += np.minimum(excess(half_width, 0.77, 1.17, 0.06), 7).sum(axis=1)
+    misfit += np.minimum(excess(half_width.sum(axis=1), 1.7, 2.15, 0.15), 2)
 
     # Both gaps stand out from its own shading, as notches in noise do not.
     both = np.stack([left, right], axis=1)[:, :, None]
@@ -121,8 +121,8 @@ def _palm_misfit(field, notches, left, right):
     pair = np.arange(len(left))
     dim, bright = skin[pair, seen // 4], skin[pair, seen * 3 // 4]
     depth = np.fmax(dim[:, None] - floor, 1e-3)
-    misfit += _excess(np.fmax(depth.mean(axis=1) / (bright - dim + 1e-3), 0), 2.4, np.inf, 0.7)
-    misfit += _excess(np.fmax((web - floor) / depth, 0), 0.5, np.inf, 0.15).sum(axis=1)
+    misfit += excess(np.fmax(depth.mean(axis=1) / (bright - dim + 1e-3), 0), 2.4, np.inf, 0.7)
+    misfit += excess(np.fmax((web - floor) / depth, 0), 0.5, np.inf, 0.15).sum(axis=1)
 
     # A finger runs along the outer side of each gap, unless the frame cuts it off.
     outward = notches.direction[both] * np.abs(span[:, None])
@@ -135,7 +135,7 @@ def _palm_misfit(field, notches, left, right):
 
     # The hand is most of the silhouette, not a detail of it.
     area = 4 * np.count_nonzero(field[::2, ::2] > 0) / np.abs(span[:, 0]) ** 2
-    return np.asarray(misfit + _excess(np.log(area + 1), 0, 2.7, 0.4))
+    return np.asarray(misfit + excess(np.log(area + 1), 0, 2.7, 0.4))
 
 
 def _sample(field, points):

@@ -30,15 +30,14 @@ if TYPE_CHECKING:
     from palmcore._ext import dice as dice
     from palmcore._ext import elastic as elastic
     from palmcore._ext import gradient as gradient
+    from palmcore._ext import hand as hand
     from palmcore._ext import levels as levels
     from palmcore._ext import linecode as linecode
     from palmcore._ext import lmkncn as lmkncn
     from palmcore._ext import mfrat as mfrat
-    from palmcore._ext import outline as outline
     from palmcore._ext import radon as radon
     from palmcore._ext import raster as raster
     from palmcore._ext import rays as rays
-    from palmcore._ext import valleys as valleys
     from palmcore._ext import warp as warp
 else:
 

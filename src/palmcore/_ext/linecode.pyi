@@ -3,9 +3,8 @@ from numpy.typing import NDArray
 
 def encode(
     crop: NDArray[np.float32],
-    mask: NDArray[np.uint8],
-    darkest: float,
-    lightest: float,
+    mask: NDArray[np.bool_],
     code: NDArray[np.int8],
-    contrast: NDArray[np.float32],
-) -> None: ...
+    plain: NDArray[np.float32],
+) -> tuple[int, float]: ...
+def describe(spectrum: NDArray[np.float32]) -> tuple[float, float, float, float, float]: ...

@@ -3,10 +3,8 @@ from numpy.typing import NDArray
 
 def sample(
     image: NDArray[np.float32 | np.uint8],
-    x: float,
-    y: float,
-    step_x: float,
-    step_y: float,
+    first: complex,
+    step: complex,
     taps: int,
     out: NDArray[np.float32],
 ) -> None: ...

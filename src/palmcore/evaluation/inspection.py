@@ -2,19 +2,18 @@
 
 import os
 import textwrap
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import palmcore
+from palmcore._extract import open_bands
 from palmcore._files import replacing
 from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.evaluation import panels
 from palmcore.evaluation.inputs import means_scan
 from palmcore.evaluation.plots import new_figure
-from palmcore.io.images import open_image
 from palmcore.template import Template
 
 if TYPE_CHECKING:
@@ -66,9 +65,7 @@ def inspect(
         if depth:
             rows.append((title, panels.of_scan(each, scan_options)))
             continue
-        bands = each if isinstance(each, Mapping) else {"": each}
-        images = {band: open_image(bands[band]) for band in sorted(bands)}
-        for band, row in panels.of_images(images, cropped, outcome).items():
+        for band, row in panels.of_images(open_bands(each), cropped, outcome).items():
             rows.append((f"{title} (band {band})" if band else title, row))
 
     score = None

@@ -124,13 +124,14 @@ def of_pair(probe: Template, reference: Template, score: float) -> tuple[str, li
 
 def _hand(image: Image.Image, region: Region | None) -> Panel:
     hand = find_silhouette(image).hand
+    outline, notches = hand.outline(), hand.notches()
 
     def draw(axes: "Axes") -> None:
         small = image.reduce(max(1, max(image.size) // _SHOWN_PIXELS)).convert("RGB")
         axes.imshow(np.asarray(small), extent=(-0.5, image.width - 0.5, image.height - 0.5, -0.5))
         axes.autoscale(False)
-        axes.plot(hand.outline.real, hand.outline.imag, ".", color="cyan", markersize=0.6)
-        axes.plot(hand.notches.real, hand.notches.imag, "x", color="orange", markersize=4)
+        axes.plot(outline.real, outline.imag, ".", color="cyan", markersize=0.6)
+        axes.plot(notches.real, notches.imag, "x", color="orange", markersize=4)
         if region:
             _square(axes, region.corners)
             axes.plot(*region.valleys.T, "o", color="red", markersize=4)

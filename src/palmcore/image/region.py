@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from palmcore import _ext
 from palmcore.errors import CaptureError, PalmcoreError
-from palmcore.image.notches import find_notches
+from palmcore.image.hand import centre_of_pixel
 from palmcore.image.silhouette import Sighting, find_silhouette, grey_levels
-from palmcore.image.window import Pixels, window
 from palmcore.io.images import ImageSource, open_image
+
+Pixels = NDArray[np.float32 | np.uint8]
 
 SIZE = 128
 
@@ -20,7 +22,7 @@ SIZE = 128
 _SIDE = 1.45
 _GAP = 0.07
 _USUAL_WIDTH = 1.93
-_SURROUNDINGS = np.array([-0.95, 0.95]) + np.array([[-0.35j], [1.8j]])
+_SURROUNDINGS = (-0.95 - 0.35j, 0.95 - 0.35j, -0.95 + 1.8j, 0.95 + 1.8j)
 _SMALLEST_SIDE = 48
 # Between a palm's and that of fingers, so that a side out of view is taken for the other one.
 _UNSEEN_ROUGHNESS = 0.06
@@ -75,7 +77,8 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     """The same region of each of a capture's registered bands, found in the one that suits best."""
     if valleys is not None:
         left, right = _palm_below(bands[0], *_given_valleys(valleys))
-        return [_cut(_CloseUp(band, left, right), _Square(left, right), True) for band in bands]
+        views = [_CloseUp(band, left, right) for band in bands]
+        return [_cut(view, _Square(left, right), view.grey, -math.inf) for view in views]
 
     sighting, clearest = _clearest(bands)
     if sighting.hand.valleys is None:
@@ -84,11 +87,10 @@ def find_regions(bands: Sequence[Image.Image], valleys: ArrayLike | None = None)
     views = [_CloseUp(band, left, right) for band in bands]
     view = views[clearest]
     cue = view.grey if sighting.cue.name == "brightness" else sighting.cue.measure(view.image)
-    left, right = (_refine(view, cue, valley, left, right) for valley in (left, right))
-    square = _Square(left, right, sighting.hand.width)
+    floors = _ext.hand.refine_valleys(cue, view.own(left), view.own(right))
+    square = _Square(view.whole(floors[0]), view.whole(floors[1]), sighting.hand.width)
     # Half the silhouette's threshold, so that shade and deep creases still count as hand.
-    on_hand = view.palm(cue, square, SIZE // 4) > sighting.cue.level(sighting.share / 2)
-    return [_cut(view, square, on_hand.repeat(4, 0).repeat(4, 1)) for view in views]
+    return [_cut(view, square, cue, sighting.cue.level(sighting.share / 2)) for view in views]
 
 
 def _clearest(bands: Sequence[Image.Image]) -> tuple[Sighting, int]:
@@ -143,59 +145,34 @@ class _CloseUp:
     def __init__(self, image: Image.Image, left: complex, right: complex) -> None:
         side = _SIDE * abs(right - left)
         _check_side(side)
-        reach = (left + right) / 2 + (right - left) * _SURROUNDINGS
-        low = [max(math.floor(part.min()), 0) for part in (reach.real, reach.imag)]
-        high = np.minimum(np.ceil([reach.real.max(), reach.imag.max()]), image.size).astype(int)
+        reach = [(left + right) / 2 + (right - left) * corner for corner in _SURROUNDINGS]
+        xs, ys = [point.real for point in reach], [point.imag for point in reach]
+        x, y = max(math.floor(min(xs)), 0), max(math.floor(min(ys)), 0)
+        end_x, end_y = min(math.ceil(max(xs)), image.width), min(math.ceil(max(ys)), image.height)
         self.factor = max(1, int(side / (1.5 * SIZE)))
-        if (high - low).min() < 2 * self.factor:
+        if min(end_x - x, end_y - y) < 2 * self.factor:
             raise _out_of_frame()
-        self.image = image.reduce(self.factor, (low[0], low[1], high[0], high[1]))
-        self.origin = complex(*low) + (self.factor - 1) * (0.5 + 0.5j)
+        self.image = image.reduce(self.factor, (x, y, end_x, end_y))
         self.grey: Pixels = np.asarray(self.image) if image.mode == "L" else grey_levels(self.image)
+        self._origin = complex(x, y) + centre_of_pixel(self.factor)
 
-    def window(
-        self, values: Pixels, centre: complex, step: complex, size: int, taps: int = 1
-    ) -> NDArray[np.float32]:
-        """A window on this view's `values`, placed in the whole image's pixels."""
-        return window(values, (centre - self.origin) / self.factor, step / self.factor, size, taps)
+    def own(self, point: complex) -> complex:
+        """A point of the whole image, in this view's pixels."""
+        return (point - self._origin) / self.factor
 
-    def palm(self, values: Pixels, square: _Square, size: int) -> NDArray[np.float32]:
-        step = square.side / size
-        return self.window(values, square.centre, step, size, 1 + (abs(step) > 1.25 * self.factor))
+    def whole(self, point: complex) -> complex:
+        return point * self.factor + self._origin
 
 
-def _refine(view: _CloseUp, cue: Pixels, valley: complex, left: complex, right: complex) -> complex:
-    """Find a valley again, close up and by its own contrast, since light falls off unevenly."""
-    size, step = 56, (right - left) / 100
-    near = view.window(cue, valley, step, size)
-    levels = np.sort(near[size // 5 : -size // 5, size // 5 : -size // 5], axis=None)
-    seen = np.count_nonzero(levels == levels)
-    gap, skin = levels[seen // 50], levels[seen * 2 // 3]
-    # Beyond the frame counts as gap: fingers are often cut off there.
-    field = np.fmax(near, gap) - (gap + (skin - gap) / 5)
-    outline = find_notches(field, [])[0] - (size - 1) * (0.5 + 0.5j)
-    distances = np.abs(outline)
-    if not (distances < 11).any():
-        return valley
-    # Keep to the stretch of outline through the valley, as a neighbouring gap may lie deeper.
-    leaves = distances > 22
-    leaves[1:] |= np.abs(outline[1:] - outline[:-1]) > 2
-    stretch = leaves.cumsum()
-    points = valley + outline[stretch == stretch[distances.argmin()]].astype(complex) * step
-    # The floor is the part nearest the wrist; its mean is steadier than its extreme.
-    heights = np.abs(points - ((left + right) / 2 + 150j * step))
-    weights = np.maximum(heights.min() + 4 * abs(step) - heights, 0)
-    return complex(weights @ points / weights.sum())
-
-
-def _cut(view: _CloseUp, square: _Square, on_hand: NDArray[np.bool_] | bool) -> Region:
-    crop = view.palm(view.grey, square, SIZE)
-    mask = ~np.isnan(crop) & on_hand
-    if np.count_nonzero(mask) < mask.size / 2:
+def _cut(view: _CloseUp, square: _Square, cue: Pixels, level: float) -> Region:
+    """The region, masked where the cue is not above a level."""
+    crop, mask = np.empty((SIZE, SIZE), np.float32), np.empty((SIZE, SIZE), bool)
+    centre, side = view.own(square.centre), square.side / view.factor
+    if _ext.hand.cut(view.grey, cue, level, centre, side, crop, mask) < mask.size / 2:
         raise _out_of_frame()
-    corners = square.centre + square.side / 2 * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    corners = (square.centre + square.side / 2 * way for way in (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j))
     points = np.array([*square.valleys, *corners]).view(np.float64).reshape(6, 2)
-    return Region(np.fmax(crop, 0), mask, corners=points[2:], valleys=points[:2])
+    return Region(crop, mask, corners=points[2:], valleys=points[:2])
 
 
 def _given_valleys(valleys: ArrayLike) -> tuple[complex, complex]:
@@ -218,8 +195,8 @@ def _palm_below(image: Image.Image, first: complex, second: complex) -> tuple[co
             view = _CloseUp(image, left, right)
         except CaptureError:
             return _UNSEEN_ROUGHNESS
-        span = right - left
-        side = view.window(view.grey, (left + right) / 2 + 0.35j * span, span / 20, 30, 4)[10:20]
+        span, side = (right - left) / view.factor, np.empty((10, 30), np.float32)
+        _ext.warp.sample(view.grey, view.own(left) + span * (-0.225 + 0.125j), span / 20, 4, side)
         steps = np.abs(np.diff(side))
         if np.isnan(steps).mean() > 0.6:
             return _UNSEEN_ROUGHNESS

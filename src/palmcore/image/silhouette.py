@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from palmcore import _ext
 from palmcore.image.hand import WORST_FIT, Hand, find_hand
 
 # The longer side at which hands are sought. The second is for a hand that is small in its frame.
@@ -32,9 +33,9 @@ class Cue:
         values = grey_levels(image)
         return values if self.name == "brightness" else 255 - values
 
-    def level(self, share: float) -> np.float32:
+    def level(self, share: float) -> float:
         """The value that lies this share of the way from the background to the hand."""
-        return np.float32(self.background + share * (self.hand - self.background))
+        return self.background + share * (self.hand - self.background)
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,13 @@ def find_silhouette(image: Image.Image) -> Sighting:
     best, least, tries = None, WORST_FIT, 0
     for factor in dict.fromkeys(max(1, round(max(image.size) / size)) for size in _WORKING_SIZES):
         for cue, values, share, doubt in _guesses(image.reduce(factor)):
-            hand = find_hand(values - cue.level(share))
+            hand = find_hand(values, cue.level(share), factor)
             # Among many guesses one fits by chance, so a later one must fit clearly better.
             cost = hand.misfit + doubt + tries**0.5 / 2
             if cost < least:
-                best, least = Sighting(hand.enlarged(factor), cue, share), cost
+                best, least = Sighting(hand, cue, share), cost
             elif best is None:
-                best = Sighting(replace(hand, valleys=None).enlarged(factor), cue, share)
+                best = Sighting(replace(hand, valleys=None), cue, share)
             tries += 1
             # The more guesses have failed to do better, the less is asked of the best.
             if least < min(1 + 0.7 * tries, 5):
@@ -75,8 +76,7 @@ def find_silhouette(image: Image.Image) -> Sighting:
 def _guesses(image: Image.Image) -> Iterator[tuple[Cue, NDArray[np.float32], float, float]]:
     """Cues, their values, shares at which to cut them, and the misfit that each starts with."""
     grey = grey_levels(image)
-    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    light = border.mean() > grey[::4, ::4].mean()
+    light = _ext.hand.has_light_border(grey)
     # The frame's edge is mostly background. With the contrast reversed, fingertips look like
     # valleys, so that comes last. Shadows on a light background are dark, but they are not red.
     names = (
@@ -99,17 +99,6 @@ def _guesses(image: Image.Image) -> Iterator[tuple[Cue, NDArray[np.float32], flo
 
 
 def _two_levels(values: NDArray[np.float32], cap: float) -> tuple[float, float]:
-    """The background's and the hand's levels by Otsu's method, with values capped at a quantile.
-
-    The background's is taken low in its class, which also holds clutter and shaded fingers.
-    """
+    """The background's and the hand's levels, with values capped at a quantile."""
     ordered = np.sort(values[::4, ::4], axis=None)
-    ordered = ordered[:: 1 + len(ordered) // 1000].astype(np.float64)
-    ordered = np.minimum(ordered, ordered[int(cap * len(ordered))])
-    if len(ordered) < 2:
-        return ordered[0], ordered[0]
-    below = np.arange(1, len(ordered))
-    sums = ordered.cumsum()
-    low, high = sums[:-1] / below, (sums[-1] - sums[:-1]) / below[::-1]
-    split = (below * below[::-1] * (high - low) ** 2).argmax()
-    return ordered[split // 5], high[split]
+    return _ext.hand.two_levels(ordered[:: 1 + len(ordered) // 1000], cap)

@@ -1,6 +1,7 @@
 """Scoring probes against many templates."""
 
 from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

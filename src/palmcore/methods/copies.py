@@ -119,6 +119,6 @@ class MovedCopies(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _move(images: Floats, sources: NDArray[np.intp], poses: NDArray[np.complex128]) -> Floats:
     copies = np.empty((len(sources), *images.shape[1:]), np.float32)
     for copy, source, (first, step) in zip(copies, sources, poses.tolist(), strict=True):
-        _ext.warp.sample(images[source], first.real, first.imag, step.real, step.imag, 1, copy)
+        _ext.warp.sample(images[source], first, step, 1, copy)
     copies[np.isnan(copies)] = 0
     return copies

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from palmcore._extract import _ENOUGH_PIXELS, Capture, _open_bands
+from palmcore._extract import Capture, palm_regions
 from palmcore.errors import CaptureError, PalmcoreError
-from palmcore.image.region import find_regions, resize_crop
 from palmcore.methods import codes
 from palmcore.methods.transformers import Floats
 
@@ -19,14 +18,10 @@ Features = Mapping[str, NDArray[Any]]
 
 def palm_crops(source: Capture, cropped: bool) -> dict[str, Floats]:
     """Each band's palm region, as `palmcore.extract` finds it."""
-    bands = _open_bands(source, _ENOUGH_PIXELS)
-    if cropped:
-        crops = [resize_crop(image) for image in bands.values()]
-    else:
-        crops = [region.crop for region in find_regions(list(bands.values()))]
-    if any(np.ptp(crop) < 1 for crop in crops):  # They would all match each other.
+    crops = {band: crop for band, (crop, _) in palm_regions(source, cropped).items()}
+    if any(np.ptp(crop) < 1 for crop in crops.values()):  # They would all match each other.
         raise CaptureError("featureless", "the palm region is blank; avoid glare and darkness")
-    return dict(zip(bands, crops, strict=True))
+    return crops
 
 
 class _CropMethod:

@@ -1,13 +1,10 @@
-"""Which two notches of a silhouette are the index-middle and ring-little valleys.
-
-Each pair is tried as the valleys, and charged a misfit for every way in which its surroundings
-differ from a hand's. Lengths are in valley distances, with the valleys at x = -0.5 and 0.5 and y
-running toward the wrist.
-"""
+# Which two notches of a silhouette are the index-middle and ring-little valleys.
+#
+# Each pair is tried as the valleys, and charged a misfit for every way in which its surroundings
+# differ from a hand's. Lengths are in valley distances, with the valleys at x = -0.5 and 0.5 and y
+# running toward the wrist.
 
 from libc.math cimport NAN, atan2, fabs, fmax, fmin, hypot, isnan, log, lrint
-
-from silhouette cimport Field, Notch, in_frame
 
 cdef enum:
     PALM_PROBES = 25
@@ -239,27 +236,3 @@ cdef double pair_misfit(
     if misfit >= limit:
         return misfit
     return misfit + others_misfit(scene, palm, span, left.reach)
-
-
-def best_pair(
-    const float[:, ::1] values, const float[:, ::1] notches, double background, double skin,
-    double area, double limit,
-):
-    """The least misfit under `limit` (or `limit`), and its left and right notch.
-
-    `background` and `skin` are typical values, and `area` counts the positive ones.
-    """
-    cdef Scene scene = Scene(
-        Field(&values[0, 0], values.shape[0], values.shape[1]), <const Notch*>&notches[0, 0],
-        notches.shape[0], background, skin, area,
-    )
-    cdef Py_ssize_t left, right, best_left = 0, best_right = 0
-    cdef double misfit
-    with nogil:
-        for left in range(scene.count):
-            for right in range(scene.count):
-                if scene.notches[left].reach == scene.notches[right].reach:
-                    misfit = pair_misfit(&scene, &scene.notches[left], &scene.notches[right], limit)
-                    if misfit < limit:
-                        limit, best_left, best_right = misfit, left, right
-    return limit, best_left, best_right

@@ -1,15 +1,35 @@
-"""Outlines of a silhouette, and the notches in them that may be finger valleys."""
+# Outlines of a silhouette, and the notches in them that may be finger valleys.
 
 from libc.math cimport sqrtf
 from libc.stdint cimport uint8_t
 
-from silhouette cimport Field, Notch, in_frame
+cdef enum:
+    SHORTEST_OUTLINE = 20
+
+
+cdef struct Field:  # positive on the hand
+    const float* values
+    Py_ssize_t rows
+    Py_ssize_t columns
 
 
 cdef struct Point:
     float x
     float y
     float on_frame
+
+
+cdef struct Notch:
+    float x
+    float y
+    float direction_x  # the unit vector out of the notch
+    float direction_y
+    float sharpness  # the cosine of half its opening
+    float reach  # how far along the outline it was judged
+
+
+cdef inline bint in_frame(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
+    return 0 <= y < field.rows and 0 <= x < field.columns
 
 
 cdef inline bint is_hand(const Field* field, Py_ssize_t y, Py_ssize_t x) noexcept nogil:
@@ -67,30 +87,24 @@ cdef inline Py_ssize_t next_edge(const float* row, Py_ssize_t x, Py_ssize_t end)
     return min(x, end)
 
 
-def trace(
-    const float[:, ::1] values, Py_ssize_t shortest, uint8_t[:, ::1] seen,
-    float[:, ::1] points, Py_ssize_t[::1] ends,
-):
-    """Fill `points` with the outlines of `values > 0`, and count them. `seen` starts as zeros."""
-    cdef Field field = Field(&values[0, 0], values.shape[0], values.shape[1])
+cdef Py_ssize_t trace(
+    const Field* field, uint8_t* seen, Point* points, Py_ssize_t room, Py_ssize_t* ends
+) noexcept nogil:
+    """Fill `points` with the outlines that fit, and count them. `seen` starts as zeros."""
     cdef Py_ssize_t y, x, length, used = 0, outlines = 0
-    with nogil:
-        for y in range(field.rows):
-            x = 0
-            while outlines < ends.shape[0]:
-                x = next_edge(&values[y, 0], x, field.columns)
-                if x == field.columns:
-                    break
-                if not seen[y, x]:
-                    length = follow(
-                        &field, y, x, &seen[0, 0], <Point*>&points[0, 0] + used,
-                        points.shape[0] - used,
-                    )
-                    if length >= shortest:
-                        used += length
-                        ends[outlines] = used
-                        outlines += 1
-                x += 1
+    for y in range(field.rows):
+        x = 0
+        while used + SHORTEST_OUTLINE <= room:
+            x = next_edge(field.values + y * field.columns, x, field.columns)
+            if x == field.columns:
+                break
+            if not seen[y * field.columns + x]:
+                length = follow(field, y, x, seen, points + used, room - used)
+                if length >= SHORTEST_OUTLINE:
+                    used += length
+                    ends[outlines] = used
+                    outlines += 1
+            x += 1
     return outlines
 
 
@@ -190,10 +204,10 @@ cdef Py_ssize_t find_notches(
 ) noexcept nogil:
     cdef Py_ssize_t tip, step, found = 0, stride = 2 + <Py_ssize_t>(reach / 10)
     cdef Py_ssize_t window = <Py_ssize_t>(0.75 * reach)
-    cdef Py_ssize_t[2] arms
+    cdef Py_ssize_t[2] arms = [0, 0]
     cdef Notch notch
     cdef float rival
-    if count < 3 * reach:
+    if count < 3 * reach or room == 0:
         return 0
     for tip in range(count):
         sharpness[tip] = 0
@@ -215,23 +229,4 @@ cdef Py_ssize_t find_notches(
             measure(field, points, count, tip, reach, &notches[found], arms)
             centre_on_floor(points, count, tip, arms, &notches[found])
             found += 1
-    return found
-
-
-def notches(
-    const float[:, ::1] values, const float[:, ::1] points, const Py_ssize_t[::1] ends,
-    const float[::1] reaches, float[::1] scratch, float[:, ::1] out,
-):
-    """Fill `out` with the outlines' notches at each reach, and count them."""
-    cdef Field field = Field(&values[0, 0], values.shape[0], values.shape[1])
-    cdef Py_ssize_t scale, outline, start, found = 0
-    with nogil:
-        for scale in range(reaches.shape[0]):
-            start = 0
-            for outline in range(ends.shape[0]):
-                found += find_notches(
-                    &field, <const Point*>&points[start, 0], ends[outline] - start, reaches[scale],
-                    &scratch[0], <Notch*>&out[0, 0] + found, out.shape[0] - found,
-                )
-                start = ends[outline]
     return found
