@@ -144,12 +144,12 @@ cdef double gap_misfit(
     depth[0] += drop
     misfit += isnan(at(scene, gap, 0.16, 0)) != 0
     misfit += excess(fmax((web - floor) / drop, 0), 0.5, 1e30, 0.15)
-    # A digit half as long as its neighbour is the thumb of a closed hand.
-    return misfit + 6 * (
-        not has_digit(scene, gap, 0.25, side, 8, True)
-        or not has_digit(scene, gap, 0.55, side, 8, True)
-        and has_digit(scene, gap, 0.8, -side, 12, False)
-    )
+    # A digit half as long as its neighbour is the thumb of a closed hand, which rules the pair out.
+    if not has_digit(scene, gap, 0.55, side, 8, True) and has_digit(
+        scene, gap, 0.8, -side, 12, False
+    ):
+        return misfit + 9
+    return misfit + 6 * (not has_digit(scene, gap, 0.25, side, 8, True))
 
 
 cdef bint has_inner_fingers(const Scene* scene, Frame palm, double length) noexcept nogil:

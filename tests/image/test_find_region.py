@@ -91,6 +91,12 @@ def test_refusals_name_their_cause(make, valleys, reason):
     assert refusal.value.reason == reason
 
 
+@pytest.mark.parametrize("person", range(12))
+def test_a_thumb_beside_nearly_closed_fingers_is_no_finger(person):
+    with pytest.raises(palmcore.CaptureError, match="spread the fingers"):
+        find_region(hand(person, 1, spread=0.1).image)
+
+
 @pytest.mark.parametrize("name", ["home-nir", "iitd-hands"])
 def test_real_hands_give_regions_on_the_palm(real_data, name):
     for path in sorted((real_data / name).rglob("*.bmp"))[::4]:

@@ -131,7 +131,7 @@ def _palm_misfit(field, notches, left, right):
         for places in (0.25 + _BESIDE_GAP, 0.55 + _BESIDE_GAP, 0.8 - _ACROSS_GAP)
     )
     thumb = (tip <= 0).all(axis=2) & (inner > 0).any(axis=2)
-    misfit += 6 * ((root <= 0).all(axis=2) | thumb).sum(axis=1)
+    misfit += np.where(thumb, 9, 6 * (root <= 0).all(axis=2)).sum(axis=1)
 
     # The hand is most of the silhouette, not a detail of it.
     area = 4 * np.count_nonzero(field[::2, ::2] > 0) / np.abs(span[:, 0]) ** 2
