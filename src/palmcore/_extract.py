@@ -1,6 +1,7 @@
 """From images to templates."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from palmcore._parallel import count_workers, ordered_map
-from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.errors import CaptureError, PalmcoreError, attempt
 from palmcore.image.linecode import line_code
 from palmcore.image.region import find_regions, resize_crop
 from palmcore.io.images import ImageSource, open_image
@@ -68,15 +69,7 @@ def extract_many(
     if isinstance(sources, str | bytes | Mapping):
         raise PalmcoreError("extract_many takes a list of captures; use extract for one")
 
-    def attempt(source: Capture) -> Template | PalmcoreError:
-        try:
-            return extract(source, cropped=cropped)
-        except PalmcoreError as error:
-            # A kept traceback would keep the decoded image too.
-            error.__context__ = None
-            return error.with_traceback(None)
-
-    return ordered_map(attempt, sources, count_workers(workers))
+    return ordered_map(partial(attempt, extract, cropped=cropped), sources, count_workers(workers))
 
 
 def palm_regions(

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import palmcore
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, attempt
 from palmcore.gallery import Duplicate, Gallery, Ranking, threshold
 from palmcore.gallery.decisions import DUPLICATES_RATE, Calibrate
 from palmcore.gallery.index import (
@@ -56,7 +56,9 @@ def extract_many(
     client: "Client", sources: Iterable[Any], *, cropped: bool = False
 ) -> Iterator[Template | PalmcoreError]:
     """`palmcore.extract_many` on the workers, which must see any paths as this process does."""
-    return ordered_map(client, partial(_extract, cropped=cropped), map(_absolute, sources))
+    return ordered_map(
+        client, partial(attempt, palmcore.extract, cropped=cropped), map(_absolute, sources)
+    )
 
 
 def compare_all(
@@ -202,17 +204,14 @@ def _apply(function: Callable[[Item], Result], items: list[Item]) -> list[Result
     return [function(item) for item in items]
 
 
-def _extract(source: Any, cropped: bool) -> Template | PalmcoreError:
-    return next(iter(palmcore.extract_many([source], cropped=cropped)))
-
-
 def _compare(probes: _Shard, shard: _Shard) -> NDArray[Any]:
     return palmcore.compare_all(probes.parsed(), shard.parsed())
 
 
 def _search(probes: _Shard, shard: _Shard, top: int) -> list[Ranking | PalmcoreError]:
+    # One shard of a mixed gallery may hold nothing that a probe can be compared with.
     index = shard.index()
-    return [_attempt(index.search, probe, top) for probe in probes.parsed()]
+    return [attempt(index.search, probe, top) for probe in probes.parsed()]
 
 
 def _join(
@@ -225,21 +224,13 @@ def _join(
     return Ranking(first_of_each(merged, top), searched).calibrated(calibration)
 
 
-def _attempt(function: Callable[..., Result], *arguments: Any) -> Result | PalmcoreError:
-    """One shard of a mixed gallery may hold nothing that a probe can be compared with."""
-    try:
-        return function(*arguments)
-    except PalmcoreError as error:
-        return error
-
-
 def _duplicates(
     later: _Shard, earlier: _Shard, needed: float, calibration: Calibrate | None
 ) -> list[Duplicate]:
     index = earlier.index()
     probes = enumerate(zip(later.identities, later.parsed(), strict=True), later.start)
     found = (
-        _attempt(index.duplicates, identity, probe, row - earlier.start, needed, calibration)
+        attempt(index.duplicates, identity, probe, row - earlier.start, needed, calibration)
         for row, (identity, probe) in probes
     )
     return best_duplicates(each for each in found if isinstance(each, list))

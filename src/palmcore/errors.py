@@ -1,5 +1,11 @@
 """The errors that palmcore raises."""
 
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
 
 class PalmcoreError(Exception):
     """The base of every error that palmcore raises for bad input."""
@@ -20,3 +26,24 @@ class CaptureError(PalmcoreError):
 
     def __str__(self) -> str:
         return str(self.args[1])
+
+
+def attempt(function: Callable[..., Result], *args: Any, **options: Any) -> Result | PalmcoreError:
+    """The function's result or its refusal, for a batch that goes on."""
+    try:
+        return function(*args, **options)
+    except PalmcoreError as error:
+        # Kept frames would keep the decoded image too.
+        error.__context__ = error.__cause__ = None
+        return error.with_traceback(None)
+
+
+def check_count(name: str, value: object, most: int | None = None, least: int = 1) -> None:
+    """Refuse anything but a whole number from `least` to `most`."""
+    if (
+        not isinstance(value, int | Integral)
+        or int(value) < least
+        or (most is not None and int(value) > most)
+    ):
+        end = "up" if most is None else f"to {most}"
+        raise PalmcoreError(f"{name} must be a whole number from {least} {end}, not {value!r}")

@@ -89,6 +89,8 @@ def test_penetration_sets_the_shortlists_length(monkeypatch):
     monkeypatch.setattr(References, "shortlist", lambda self, probe, count: np.arange(count))
     with Gallery() as gallery:
         gallery.enroll_many(people(80))
+        assert gallery.identify(palm(40, 1), penetration=0.5), "so few are quicker searched whole"
+        monkeypatch.setattr("palmcore.gallery.index.SHORTLIST_COST", 0)
         assert gallery.identify(palm(39, 1), penetration=0.5)
         assert gallery.identify(palm(40, 1), penetration=0.5) is None
         assert gallery.identify(palm(40, 1))

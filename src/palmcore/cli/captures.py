@@ -13,25 +13,15 @@ import click
 import palmcore
 from palmcore._parallel import ordered_map
 from palmcore.cli.output import complain, progress
-from palmcore.errors import PalmcoreError
-from palmcore.io.depth import SCAN_SUFFIXES, is_scan
+from palmcore.errors import PalmcoreError, attempt
+from palmcore.io.depth import SCAN_SUFFIXES, means_scan
+from palmcore.io.images import IMAGE_SUFFIXES
 from palmcore.template import Template
 
 if TYPE_CHECKING:
     from distributed import Client
 
-SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-    *SCAN_SUFFIXES,
-)
+SUFFIXES = (*IMAGE_SUFFIXES, *SCAN_SUFFIXES)
 HELP = "A CAPTURE is a photo, a 3-D scan, or several bands of one shot: 850=a.jpg,460=b.jpg."
 
 
@@ -56,23 +46,14 @@ class Reader:
         path = os.path.join(folder, capture)
         return path if os.path.exists(path) else _bands(capture, folder) or path
 
-    def holds_scan(self, path: str) -> bool:
-        return bool(self.scan_options or is_scan(path)) if self.scan is None else self.scan
-
     def template(self, capture: str, folder: str = "") -> Template:
         source = self.source(capture, folder)
-        if isinstance(source, str) and self.holds_scan(source):
+        if isinstance(source, str) and means_scan(source, self.scan, self.scan_options):
             return palmcore.extract_depth(source, **self.scan_options)
         return palmcore.extract(source, cropped=self.cropped)
 
-    def attempt(self, capture: str, folder: str = "") -> Template | PalmcoreError:
-        try:
-            return self.template(capture, folder)
-        except PalmcoreError as error:
-            return error
-
     def one(self, capture: str) -> Template:
-        result = self.attempt(capture)
+        result = attempt(self.template, capture)
         if isinstance(result, PalmcoreError):
             raise PalmcoreError(_blame(capture, result)) from result
         _advise(capture, result)
@@ -85,10 +66,10 @@ class Reader:
         if client:
             from palmcore import cluster
 
-            here = functools.partial(self.attempt, folder=os.getcwd())
+            here = functools.partial(attempt, self.template, folder=os.getcwd())
             results = cluster.ordered_map(client, here, captures)
         else:
-            results = ordered_map(self.attempt, captures, workers)
+            results = ordered_map(functools.partial(attempt, self.template), captures, workers)
         shown = progress(results, "Reading palms", len(captures))
         for capture, result in zip(captures, shown, strict=True):
             if isinstance(result, PalmcoreError):

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from palmcore._words import counted
 from palmcore.cli import captures, options
-from palmcore.cli.output import ERROR, complain, counted, json_option, report, workers_option
+from palmcore.cli.output import ERROR, complain, json_option, report, workers_option
 from palmcore.errors import PalmcoreError
 from palmcore.gallery import Gallery
 from palmcore.gallery.store import check_identity
@@ -71,9 +72,10 @@ def command(
 
     known = len(pairs) - added
     line = f"enrolled {counted(added, 'template')}"
-    line += f", {known:,} already there" * bool(known) + f", {len(refused):,} refused" * bool(
-        refused
-    )
+    if known:
+        line += f", {known:,} already there"
+    if refused:
+        line += f", {len(refused):,} refused"
     report(as_json, line, enrolled=added, already_enrolled=known, refused=refused)
     if refused:
         raise SystemExit(ERROR)

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from palmcore._words import counted
 from palmcore.cli.options import gallery_argument
-from palmcore.cli.output import counted, echo, echo_json, json_option, report, workers_option
+from palmcore.cli.output import echo, echo_json, json_option, report, workers_option
 from palmcore.errors import PalmcoreError
 from palmcore.gallery import Gallery, exchange
 from palmcore.gallery.index import parse

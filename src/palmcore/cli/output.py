@@ -52,10 +52,6 @@ def report(as_json: bool, line: str, **fields: Any) -> None:
         echo(line)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()

@@ -1,7 +1,5 @@
 """The creases of a 3-D palm, by its mean curvature (Zhang, Lu, Li, Zhang and Luo, 2009)."""
 
-from functools import cache
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,6 +7,7 @@ from palmcore import _ext
 from palmcore.depth.levels import as_grid, gradient_mask
 from palmcore.depth.region import find_region
 from palmcore.depth.surface import NOISE_GRADIENT, DepthRegion
+from palmcore.image._enhance import smooth
 from palmcore.io.depth import CROP_SHAPE, ScanSource
 
 _BORDER = 6  # Two 7-tap filters reach this far.
@@ -53,8 +52,8 @@ def curvature_image(
     curvature = _masked_curvature(find_region(region), 0)
     known = np.isfinite(curvature)
     _ext.curvature.shade(curvature.ravel())
-    weights, nearest = _reduction(len(curvature))
-    crop, mask = weights @ curvature @ weights.T, known.take(nearest, 0).take(nearest, 1)
+    nearest = (2 * np.arange(_SIDE) + 1) * len(known) // (2 * _SIDE)
+    crop, mask = smooth(curvature, _SIDE, _BLUR), known.take(nearest, 0).take(nearest, 1)
     return np.ascontiguousarray(crop[::-1].T), np.ascontiguousarray(mask[::-1].T)
 
 
@@ -77,12 +76,3 @@ def _inner_curvature(padded: NDArray[np.float32]) -> NDArray[np.float32]:
     curvature = np.empty([side - 2 * _BORDER for side in padded.shape], np.float32)
     _ext.curvature.mean(padded, curvature)
     return curvature
-
-
-@cache
-def _reduction(side: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """Weights that blur `side` points down to 128, and the nearest point to each."""
-    gaps = (np.arange(_SIDE)[:, None] + 0.5) * side / _SIDE - 0.5 - np.arange(side)
-    spreads = np.abs(gaps) / (_BLUR * side / _SIDE)
-    weights = np.where(spreads < 4, np.exp(-(spreads**2) / 2), 0)
-    return (weights / weights.sum(axis=1)[:, None]).astype(np.float32), weights.argmax(axis=1)

@@ -1,13 +1,13 @@
 """The paper's steps on plain arrays of any size: noise mask, levels and ray lengths."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from palmcore import _ext
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, check_count
 
 MAX_LEVELS, MAX_RAYS, MAX_MARGIN = 256, 4096, 1024
 
@@ -28,7 +28,7 @@ def gradient_mask(depth: ArrayLike, threshold: float = 1.0, margin: int = 5) -> 
     grid = as_grid(depth, "depth", 2)
     if not (isinstance(threshold, float | Real) and threshold >= 0):
         raise PalmcoreError(f"threshold must be a number from 0 up, not {threshold!r}")
-    check_count("margin", margin, 0, MAX_MARGIN)
+    check_count("margin", margin, MAX_MARGIN, least=0)
     valid = np.empty(grid.shape, bool)
     _ext.gradient.mask(grid, threshold, margin, valid)
     return valid
@@ -61,13 +61,13 @@ def levels_and_areas(
 ) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
     """`grow_levels`, and the number of points in each level."""
     grid = as_grid(relief, "relief", 1)
-    check_count("n_levels", n_levels, 1, MAX_LEVELS)
+    check_count("n_levels", n_levels, MAX_LEVELS)
     try:
         row, column = deepest
     except (TypeError, ValueError):
         raise PalmcoreError(f"deepest must be (row, column), not {deepest!r}") from None
-    check_count("the deepest point's row", row, 0, grid.shape[0] - 1)
-    check_count("the deepest point's column", column, 0, grid.shape[1] - 1)
+    check_count("the deepest point's row", row, grid.shape[0] - 1, least=0)
+    check_count("the deepest point's column", column, grid.shape[1] - 1, least=0)
     if not 0 < (depth := grid[row, column]) < np.inf:
         raise PalmcoreError(
             f"the relief at the deepest point must be positive, not {depth}: the surface is flat "
@@ -92,7 +92,7 @@ def radial_lengths(levels: ArrayLike, n_rays: int = 32) -> NDArray[np.float64]:
     stack = np.ascontiguousarray(levels, bool)
     if stack.ndim != 3 or not stack.size:
         raise PalmcoreError(f"levels must be (levels, rows, columns), not {stack.shape}")
-    check_count("n_rays", n_rays, 1, MAX_RAYS)
+    check_count("n_rays", n_rays, MAX_RAYS)
     lengths = np.empty((len(stack), n_rays))
     if not _ext.rays.measure(stack, lengths):
         raise PalmcoreError("the first level is empty, so it has no centroid")
@@ -108,8 +108,3 @@ def as_grid(values: ArrayLike, name: str, least: int) -> NDArray[np.floating[Any
             f"shape {grid.shape}"
         )
     return np.ascontiguousarray(grid, np.float32 if grid.dtype == np.float32 else np.float64)
-
-
-def check_count(name: str, value: object, least: int, most: int) -> None:
-    if not (isinstance(value, int | Integral) and least <= int(value) <= most):
-        raise PalmcoreError(f"{name} must be a whole number from {least} to {most}, not {value!r}")

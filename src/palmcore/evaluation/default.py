@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import palmcore
-from palmcore.evaluation.inputs import means_scan
 from palmcore.evaluation.method import Source
+from palmcore.io.depth import means_scan
 from palmcore.matching import References
 
 

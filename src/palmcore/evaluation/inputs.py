@@ -1,7 +1,5 @@
 """What a data set's files show."""
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +14,6 @@ _SAMPLE = 25
 _SQUARE = 1.2  # Camera frames start at 5:4.
 # Skin's texture is about 0.64 two-toned, as noise is, and the steepest shading 0.75.
 _RAMP = 0.75
-
-
-def means_scan(source: object, scan: bool | None, scan_options: Mapping[str, object]) -> bool:
-    """Whether a source is a scan: as the caller says or implies, or else as its file shows."""
-    if scan is not None:
-        return scan
-    return bool(scan_options) or (isinstance(source, str | os.PathLike) and is_scan(source))
 
 
 def holds_crops(dataset: Dataset) -> bool:

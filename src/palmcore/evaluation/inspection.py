@@ -12,8 +12,8 @@ from palmcore._extract import open_bands
 from palmcore._files import replacing
 from palmcore.errors import CaptureError, PalmcoreError
 from palmcore.evaluation import panels
-from palmcore.evaluation.inputs import means_scan
 from palmcore.evaluation.plots import new_figure
+from palmcore.io.depth import means_scan
 from palmcore.template import Template
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from palmcore.errors import PalmcoreError
 from palmcore.evaluation.dataset import Dataset, Record
 from palmcore.evaluation.manifest import HELP, read_manifest
 from palmcore.io.depth import SCAN_SUFFIXES
+from palmcore.io.images import IMAGE_SUFFIXES
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 # A database's layout must explain this share of the files; the rest are strays.
 _EXPLAINED = 0.8
 

@@ -1,10 +1,9 @@
 """Which captures are enrolled, and which are probes."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import NamedTuple
 
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, check_count
 from palmcore.evaluation.dataset import Capture
 
 PROTOCOLS = ("first", "cross-session", "all-pairs", "open-set")
@@ -27,8 +26,7 @@ def split(captures: Sequence[Capture], protocol: str = "first", enroll: int = 1)
     """
     if protocol not in PROTOCOLS:
         raise PalmcoreError(f"no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
-    if not isinstance(enroll, Integral) or enroll < 1:
-        raise PalmcoreError(f"enroll must be a whole number from 1, not {enroll!r}")
+    check_count("enroll", enroll)
     if protocol == "cross-session" and (unnamed := [c.name for c in captures if not c.session]):
         raise PalmcoreError(
             f"cross-session needs two capture sessions, and {unnamed[0]!r} belongs to none; "

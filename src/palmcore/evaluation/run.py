@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from palmcore._parallel import ordered_map
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, attempt
 from palmcore.evaluation.checks import check_dataset
 from palmcore.evaluation.dataset import Capture, Dataset
 from palmcore.evaluation.default import DefaultMethod
-from palmcore.evaluation.inputs import holds_crops, means_scan
+from palmcore.evaluation.inputs import holds_crops
 from palmcore.evaluation.layouts import load_dataset
 from palmcore.evaluation.method import Comparer, Method, Trainable, Varied
 from palmcore.evaluation.protocols import split
@@ -23,6 +23,7 @@ from palmcore.evaluation.scorefiles import FILES, score_writer
 from palmcore.evaluation.scoring import Cost, Trial
 from palmcore.evaluation.summary import Summary
 from palmcore.evaluation.tally import Block, Tally
+from palmcore.io.depth import means_scan
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
@@ -169,11 +170,7 @@ def _check_request(method: object, all_pairs: bool, score_format: str) -> None:
 
 def _extract(method: Method, capture: Capture, cropped: bool) -> Any:
     try:
-        return method.extract(capture.source, cropped)
-    except PalmcoreError as error:
-        # Its frames hold the decoded image.
-        error.__context__ = error.__cause__ = None
-        return error.with_traceback(None)
+        return attempt(method.extract, capture.source, cropped)
     except Exception as error:
         error.add_note(f"while extracting {capture.name!r}")
         raise

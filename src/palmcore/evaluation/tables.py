@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from palmcore._words import counted
 from palmcore.evaluation.bootstrap import Estimate
 from palmcore.evaluation.dataset import Dataset
 from palmcore.evaluation.result import Result, Row
@@ -28,12 +29,12 @@ def describe_dataset(dataset: Dataset) -> str:
         f"{low} samples each" if low == high else f"{low} to {high} samples each",
     ]
     if dataset.sessions:
-        parts.append(_count(len(dataset.sessions), "capture session"))
+        parts.append(counted(len(dataset.sessions), "capture session"))
     if bands := dataset.bands:
         parts.append(f"band {bands[0]}" if len(bands) == 1 else f"bands {' + '.join(bands)} fused")
     text = f"Recognised {dataset.layout}: {', '.join(parts)}."
     if skipped := dataset.skipped:
-        text += f" Skipped {_count(len(skipped), 'stray file')}, such as {skipped[0]!r}."
+        text += f" Skipped {counted(len(skipped), 'stray file')}, such as {skipped[0]!r}."
     return text
 
 
@@ -92,7 +93,3 @@ def _interval(estimate: Estimate | None) -> str:
 
 def _milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:.3g} ms" if seconds < 0.1 else f"{1000 * seconds:,.0f} ms"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

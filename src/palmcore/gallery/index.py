@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, check_count
 from palmcore.gallery.database import GalleryError
 from palmcore.gallery.decisions import Calibrate, Candidate, Duplicate, Ranking
 from palmcore.matching import References
 from palmcore.template import Template
 
 SHORTEST_SHORTLIST = 32  # fewer would save no time
+SHORTLIST_COST = 150  # the comparisons that take as long as making one
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
@@ -52,7 +53,8 @@ class Index:
         if not self.live:
             return Ranking([], 0)
         count = max(math.ceil((penetration or 1) * self.live), top, SHORTEST_SHORTLIST)
-        rows = self.references.shortlist(probe, count) if count < self.live else None
+        saves = count + SHORTLIST_COST < self.live
+        rows = self.references.shortlist(probe, count) if saves else None
         scores = self.references.scores(probe, rows, workers=workers)
         # Sorting every score is slow, so take the best few, and more if they repeat identities.
         few = 8 * top
@@ -127,8 +129,7 @@ def check_template(template: object) -> Template:
 
 
 def check_options(top: int = 1, penetration: float | None = None) -> None:
-    if not isinstance(top, Integral) or top < 1:
-        raise PalmcoreError(f"top must be a whole number from 1 up, not {top!r}")
+    check_count("top", top)
     if penetration is not None and not (isinstance(penetration, Real) and 0 < penetration <= 1):
         raise PalmcoreError(
             f"penetration is a share above 0 and up to 1, such as 0.02, not {penetration!r}"

@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from palmcore.errors import PalmcoreError
-from palmcore.image._stack import as_images, check_count
+from palmcore.errors import PalmcoreError, check_count
+from palmcore.image._stack import as_images
 
 MAX_SIZE = 1024
 

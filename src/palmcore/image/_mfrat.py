@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from palmcore import _ext
-from palmcore.image._stack import as_images, check_count
+from palmcore.errors import check_count
+from palmcore.image._stack import as_images
 
 MAX_WINDOW = 128
 MAX_DIRECTIONS = 180

@@ -1,7 +1,5 @@
 """Input checks for the transforms that take one grey image or a stack of them."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -34,9 +32,3 @@ def as_images(image: ArrayLike) -> NDArray[np.float32]:
                     f"an image's values must be finite and within ±{MAX_VALUE}, not {extreme}"
                 )
     return np.ascontiguousarray(array, dtype=np.float32)
-
-
-def check_count(name: str, value: int, most: int) -> None:
-    """Refuse anything but a whole number from 1 to ``most``."""
-    if not isinstance(value, Integral) or not 1 <= value <= most:
-        raise PalmcoreError(f"{name} must be a whole number from 1 to {most}, not {value!r}")

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -81,6 +81,13 @@ def is_scan(path: str | os.PathLike[str]) -> bool:
         return False
     nearest, middle = np.percentile(found, [0.1, 50])
     return bool(nearest > 0.1 * middle)
+
+
+def means_scan(source: object, scan: bool | None, scan_options: Mapping[str, object]) -> bool:
+    """Whether a source is a scan: as the caller says or implies, or else as its file shows."""
+    if scan is not None:
+        return scan
+    return bool(scan_options) or (isinstance(source, str | os.PathLike) and is_scan(source))
 
 
 @contextmanager

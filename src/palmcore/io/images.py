@@ -16,12 +16,8 @@ ImageSource: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | NDArray[Any]
 )
 
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MAX_PIXELS = 120_000_000
-
-
-def read_image(source: ImageSource) -> NDArray[Any]:
-    """An upright image: uint8 (rows, columns[, 3]) or, for deeper data, float32 (rows, columns)."""
-    return np.asarray(open_image(source))
 
 
 def open_image(source: ImageSource, enough: int | None = None) -> Image.Image:

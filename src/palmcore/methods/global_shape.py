@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palmcore import depth
-from palmcore.depth.levels import MAX_LEVELS, MAX_RAYS, check_count
+from palmcore.depth.levels import MAX_LEVELS, MAX_RAYS
 from palmcore.depth.region import check_options
-from palmcore.errors import CaptureError, PalmcoreError
+from palmcore.errors import CaptureError, PalmcoreError, check_count
 from palmcore.io.depth import CROP_SHAPE
 from palmcore.matching.dice import DiceIndex
 from palmcore.methods import _store
@@ -109,9 +109,9 @@ class GlobalShape:
 
     def __post_init__(self) -> None:
         self._check_scheme()
-        check_count("n_levels", self.n_levels, 1, MAX_LEVELS)
-        check_count("n_rays", self.n_rays, 1, MAX_RAYS)
-        check_count("n_components", self.n_components, 1, MAX_RAYS)
+        check_count("n_levels", self.n_levels, MAX_LEVELS)
+        check_count("n_rays", self.n_rays, MAX_RAYS)
+        check_count("n_components", self.n_components, MAX_RAYS)
         check_options(self.pixel_mm, self.unit_mm, self.values)
         self._projection: Projection | None = None
         self._enrolled: _Enrolled | None = None

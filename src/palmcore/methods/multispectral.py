@@ -7,8 +7,8 @@ from sklearn.decomposition import KernelPCA
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from palmcore.errors import PalmcoreError
-from palmcore.image._stack import MAX_SIDE, check_count
+from palmcore.errors import PalmcoreError, check_count
+from palmcore.image._stack import MAX_SIDE
 from palmcore.learn.lmkncn import LMKNCN
 from palmcore.methods import _store
 from palmcore.methods.copies import MovedCopies

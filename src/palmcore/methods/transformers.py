@@ -15,9 +15,9 @@ from sklearn.pipeline import FeatureUnion
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from palmcore.errors import check_count
 from palmcore.image import enhance, mfrat_responses, radon
 from palmcore.image._enhance import smooth
-from palmcore.image._stack import check_count
 
 Floats = NDArray[np.float32]
 
