@@ -1,33 +1,53 @@
 """Speed races against peers: ``python -m pytest bench``. A missed target fails its test.
 
-With ``--write-docs`` the results replace the table in docs/speed.md.
+With ``--write-docs`` the results replace the tables in docs/speed.md. Each file is one table, under
+its module's TITLE.
 """
 
 import platform
 import re
 import time
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from timeit import Timer
 
+import cv2
+import faiss
 import pytest
 from threadpoolctl import threadpool_limits
 
+from bench.limits import peak_rate
 from palmcore import _ext
 from tests.conftest import real_data  # noqa: F401
+
+cv2.setNumThreads(1)
+faiss.omp_set_num_threads(1)
 
 
 @dataclass
 class Result:
+    title: str
     job: str
     seconds: float
     peer: str | None
     peer_seconds: float | None
     target: float | None
+    limit: str
+    limit_seconds: float | None
 
     @property
     def ratio(self):
         return self.peer_seconds / self.seconds
+
+    def cells(self):
+        against, target = ["", ""], "" if self.target is None else f"{self.target:.3g}×"
+        if self.peer:
+            against = [f"{duration(self.peer_seconds)}: {self.peer}", f"{self.ratio:.3g}×"]
+        if target and self.ratio < self.target:
+            target += ", missed"
+        limit = self.limit and f"{duration(self.limit_seconds)}: {self.limit}"
+        return [self.job, duration(self.seconds), *against, target, limit]
 
 
 RESULTS: list[Result] = []
@@ -46,18 +66,23 @@ def best_times(functions, budget):
 
 
 @pytest.fixture
-def race():
+def race(request):
     """race(job, ours, {peer: function}, target): ours must be `target` times the fastest peer.
 
-    Everything runs on one thread. A target under 1 allows that share of the peer's speed.
+    Everything runs on one thread. A target under 1 allows that share of the peer's speed. `limit`
+    comes from bench.limits.
     """
 
-    def run(job, ours, peers=None, target=None, budget=1.0):
-        peers = peers or {}
+    def run(job, ours, peers=None, target=None, limit=("", None)):
+        peers, (bound, least) = peers or {}, limit
+        functions = [ours, *peers.values(), *([least] if callable(least) else [])]
         with threadpool_limits(1):
-            seconds, *others = best_times([ours, *peers.values()], budget)
+            seconds, *others = best_times(functions, budget=0.3 if target is None else 3)
+        least = others.pop() if callable(least) else least
         peer_seconds, peer = min(zip(others, peers, strict=True), default=(None, None))
-        result = Result(job, seconds, peer, peer_seconds, target)
+        result = Result(
+            request.module.TITLE, job, seconds, peer, peer_seconds, target, bound, least
+        )
         RESULTS.append(result)
         if target is not None:
             assert result.ratio >= target, f"{job}: {result.ratio:.2f}x {peer}, not {target:.2f}x"
@@ -68,7 +93,7 @@ def race():
 
 def duration(seconds):
     unit, scale = next(
-        (pair for pair in (("s", 1), ("ms", 1e-3)) if seconds >= pair[1]), ("µs", 1e-6)
+        (pair for pair in (("s", 1), ("ms", 1e-3)) if seconds >= 0.9995 * pair[1]), ("µs", 1e-6)
     )
     return f"{seconds / scale:.3g} {unit}"
 
@@ -77,30 +102,27 @@ def machine():
     described = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", described.read_text()) if described.exists() else []
     processor = f"{names[0]}, {len(names)} cores" if names else platform.processor()
-    return f"{processor}; {_ext.LEVEL}; {platform.system()}; Python {platform.python_version()}."
+    return (
+        f"{processor}; {_ext.LEVEL}; {peak_rate() / 4e9:.0f} float32 GFLOP/s a core; "
+        f"{platform.system()}; Python {platform.python_version()}."
+    )
 
 
-def table():
+def tables():
     yield machine()
-    yield ""
-    yield "| Job | palmcore | Fastest peer | Its time | Speed-up | Target |"
-    yield "|---|---|---|---|---|---|"
-    for result in RESULTS:
-        against = ["", "", ""]
-        if result.peer:
-            against = [result.peer, duration(result.peer_seconds), f"{result.ratio:.3g}×"]
-        target = "" if result.target is None else f"{result.target:.3g}×"
-        if result.target is not None and result.ratio < result.target:
-            target += ", missed"
-        yield "| " + " | ".join([result.job, duration(result.seconds), *against, target]) + " |"
+    for title, results in groupby(RESULTS, lambda result: result.title):
+        yield f"\n## {title}\n"
+        yield "| Job | palmcore | Fastest peer | Speed-up | Target | Limit |"
+        yield "|---|---|---|---|---|---|"
+        yield from (f"| {' | '.join(result.cells())} |" for result in results)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--write-docs", action="store_true", help="rewrite docs/speed.md's table")
+    parser.addoption("--write-docs", action="store_true", help="rewrite docs/speed.md's tables")
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    text = "\n".join(table())
+    text = "\n".join(tables())
     terminalreporter.write_line(text)
     if config.getoption("--write-docs"):
         page = config.rootpath / "docs" / "speed.md"

@@ -1,15 +1,23 @@
 """The 3-D kernels against their peers, on synthetic scans."""
 
+from functools import partial
+
 import cv2
 import faiss
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from bench import limits
 from palmcore import depth, extract_depth
+from palmcore.io.mesh import read_mesh
+from palmcore.learn import OLDA, RankSVM
 from palmcore.matching import DiceIndex, shifted_dice, star_shifts
 from palmcore.methods import GlobalShape
 from palmcore.synthetic import scan
 
+TITLE = "3-D palms"
 FRAME = scan(3)
 REGION = depth.find_region(FRAME)
 RELIEF, DEEPEST = depth.relief_of(REGION)
@@ -74,13 +82,7 @@ def opencv_features(frame):
     return np.r_[relief[deepest], [np.count_nonzero(level) for level in levels], lengths.ravel()]
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    cv2.setNumThreads(1)
-    faiss.omp_set_num_threads(1)
-
-
-@pytest.mark.parametrize(("count", "target"), [(400, 4), (4000, 10), (40_000, None)])
+@pytest.mark.parametrize(("count", "target"), [(1, None), (400, 4), (4000, 10), (40_000, None)])
 def test_dice_index(race, count, target):
     batch, probe = codes(min(count, 4000)), codes(1)[0]
     index, peer = DiceIndex(batch[:0]), faiss.IndexBinaryFlat(128 * 128)
@@ -89,44 +91,99 @@ def test_dice_index(race, count, target):
         peer.add(np.packbits(batch).reshape(len(batch), -1))
     assert index.scores(probe)[-1] == numpy_dice(probe, batch[-1])
     queries = packed_shifts(probe)  # The peer is given these free, and finds only the nearest.
-    peers = {"faiss IndexBinaryFlat": lambda: peer.search(queries, 1)}
-    race(f"DiceIndex.scores, {count:,} references", lambda: index.scores(probe), peers, target)
+    # Counting a bit in every reference takes five operations on an eighth of a byte each.
+    limit = limits.arithmetic(count * 33 * int(probe.sum()) * 5 / 8, 1)
+    peers = {"faiss": lambda: peer.search(queries, 1)}
+    race(f"`DiceIndex.scores` among {count:,}", lambda: index.scores(probe), peers, target, limit)
+
+
+def test_dice_build(race):
+    batch = codes(4000)
+    peer = {
+        "faiss": lambda: faiss.IndexBinaryFlat(128**2).add(np.packbits(batch).reshape(4000, -1))
+    }
+    race("`DiceIndex` of 4,000", lambda: DiceIndex(batch), peer, limit=limits.memory(batch))
 
 
 def test_dice_pair(race):
     a, b = codes(2)
     assert shifted_dice(a, b) == numpy_dice(a, b)
-    peers = {"NumPy bitwise_count": lambda: numpy_dice(a, b)}
-    race("shifted_dice, one pair", lambda: shifted_dice(a, b), peers, 10, budget=0.5)
+    peers = {"NumPy `bitwise_count`": lambda: numpy_dice(a, b)}
+    race("`shifted_dice`", lambda: shifted_dice(a, b), peers, 10, limits.memory(a, b))
 
 
-def test_grow_levels(race):
-    assert np.mean(depth.grow_levels(RELIEF, DEEPEST) != opencv_levels(RELIEF, DEEPEST)) < 1e-4
-    peers = {"OpenCV distanceTransform": lambda: opencv_levels(RELIEF, DEEPEST)}
-    race("grow_levels, 200×200", lambda: depth.grow_levels(RELIEF, DEEPEST), peers, 25, budget=0.5)
+def enlarged(grid, times):
+    return cv2.resize(grid, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)
 
 
-def test_gradient_mask(race):
-    heights = REGION.heights
+@pytest.mark.parametrize(("times", "target"), [(1, 25), (10, None)])
+def test_grow_levels(race, times, target):
+    relief, deepest = enlarged(RELIEF, times), (times * DEEPEST[0], times * DEEPEST[1])
+    levels = depth.grow_levels(relief, deepest)
+    assert np.mean(levels != opencv_levels(relief, deepest)) < 1e-4
+    size, limit = f"{len(relief):,}×{len(relief):,}", limits.memory(relief, levels)
+    peers = {"OpenCV `distanceTransform`": lambda: opencv_levels(relief, deepest)}
+    race(f"`grow_levels`, {size}", lambda: depth.grow_levels(relief, deepest), peers, target, limit)
+    limit = limits.memory(levels[0])
+    race(f"`radial_lengths`, {size}", lambda: depth.radial_lengths(levels), limit=limit)
+
+
+@pytest.mark.parametrize(("times", "target"), [(1, 4), (10, None)])
+def test_filters(race, times, target):
+    heights = enlarged(REGION.heights, times)
     assert np.mean(depth.gradient_mask(heights, 1.0) != opencv_mask(heights)) < 0.01
+    size, limit = f"{len(heights):,}×{len(heights):,}", limits.memory(heights)
     peers = {"OpenCV": lambda: opencv_mask(heights)}
-    race("gradient_mask, 200×200", lambda: depth.gradient_mask(heights, 1.0), peers, 4, budget=0.5)
+    race(f"`gradient_mask`, {size}", lambda: depth.gradient_mask(heights), peers, target, limit)
+    orders = (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)
+    peers = {"five OpenCV `Sobel`": lambda: [cv2.Sobel(heights, -1, *n, ksize=7) for n in orders]}
+    race(f"`mean_curvature`, {size}", lambda: depth.mean_curvature(heights), peers, limit=limit)
 
 
 def test_global_features(race):
     assert np.median(np.abs(depth.global_features(FRAME) - opencv_features(FRAME))) < 1
-    peers = {"NumPy and OpenCV": lambda: opencv_features(FRAME)}
-    race("576×768 scan to 265 features", lambda: depth.global_features(FRAME), peers, 15)
+    peers, limit = {"NumPy and OpenCV": lambda: opencv_features(FRAME)}, limits.memory(400**2 * 4)
+    race("`global_features`, 576×768", lambda: depth.global_features(FRAME), peers, 15, limit)
 
 
-def test_curvature_code(race):
-    race("curvature_code of a region", lambda: depth.curvature_code(REGION), budget=0.2)
+@pytest.mark.parametrize("step", ["relief_of", "smoothed", "curvature_code", "curvature_image"])
+def test_step(race, step):
+    race(f"`{step}`", lambda: getattr(depth, step)(REGION), limit=limits.memory(REGION.heights))
 
 
-def test_extract_depth(race):
-    race("extract_depth, 576×768 scan", lambda: extract_depth(FRAME), budget=0.2)
-    hand = scan(3, view="hand")
-    race("extract_depth, whole hand", lambda: extract_depth(hand, pixel_mm=0.5), budget=0.2)
+def test_extract_depth(race, real_data):
+    race("`extract_depth`, 576×768", lambda: extract_depth(FRAME), limit=limits.memory(400**2 * 4))
+    for pixel_mm in 0.5, 0.15:
+        hand = scan(3, view="hand", pixel_mm=pixel_mm)
+        job = f"`extract_depth`, whole hand of {hand.shape[0]:,}×{hand.shape[1]:,}"
+        race(job, partial(extract_depth, hand, pixel_mm=pixel_mm), limit=limits.memory(hand))
+    mesh = real_data / "hand-mesh/hand.ply"
+    job = f"`extract_depth`, scanned mesh of {len(read_mesh(mesh).vertices):,} vertices"
+    race(job, lambda: extract_depth(mesh), limit=("reading", lambda: read_mesh(mesh)))
+    palms = iter(range(10**6))
+    race("`synthetic.scan`", lambda: scan(next(palms)))
+
+
+@pytest.mark.parametrize("palms", [40, 400])
+def test_learning(race, palms):
+    rng, labels = np.random.default_rng(0), np.repeat(range(palms), 10)
+    samples = rng.normal(size=(palms, 265))[labels] + rng.normal(size=(len(labels), 265))
+    peer = LinearDiscriminantAnalysis(n_components=15)
+    peers = {"scikit-learn LDA": lambda: peer.fit(samples, labels)}
+    limit = limits.arithmetic(4 * len(labels) * 265**2, 8)
+    race(
+        f"`OLDA.fit`, {len(labels):,} × 265",
+        lambda: OLDA(15).fit(samples, labels),
+        peers,
+        None,
+        limit,
+    )
+    points = OLDA(15).fit_transform(samples, labels)
+    race(f"`RankSVM.fit`, {len(labels):,} × 15", lambda: RankSVM().fit(points, labels))
+    ranker, limit = RankSVM().fit(points, labels), limits.arithmetic(100 * points.size * 4, 8)
+    job = f"`RankSVM.pair_scores`, 100 × {len(labels):,}"
+    peers = {"SciPy `cdist`": lambda: cdist(points[:100], points, "cityblock", w=abs(ranker.coef_))}
+    race(job, lambda: ranker.pair_scores(points[:100], points), peers, limit=limit)
 
 
 def test_scan_to_identity(race):
@@ -139,6 +196,6 @@ def test_scan_to_identity(race):
     method.fit(features, np.repeat(range(400), 2)).enroll(features[::2], range(400))
     probe = scan(3, 10)
     for method.scheme in ("ranksvm", "coarse", "exhaustive"):
-        job = f"GlobalShape, 576×768 scan to one of 400 palms, {method.scheme}"
-        assert race(job, lambda: method.identify(probe), budget=0.2).seconds < 0.002
+        job = f"`GlobalShape.identify` among 400, {method.scheme}"
+        assert race(job, lambda: method.identify(probe)).seconds < 0.002
     assert method.identify(probe).palm == 3

@@ -2,19 +2,52 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from palmcore.evaluation import eer
+from palmcore.evaluation import DefaultMethod, eer, evaluate, inspect, load_dataset, write_report
+from palmcore.synthetic import hand
+
+TITLE = "Evaluation"
 
 
-def test_eer_of_ten_million_scores(race):
+@pytest.mark.parametrize(("count", "target"), [(1000, None), (10**7, 3)])
+def test_eer(race, count, target):
     rng = np.random.default_rng(0)
-    mated, non_mated = rng.normal(4, 1, 100_000), rng.normal(0, 1, 9_900_000)
-    labels, scores = np.arange(10**7) < len(mated), np.concatenate([mated, non_mated])
+    mated, non_mated = rng.normal(2, 1, count // 10), rng.normal(0, 1, count - count // 10)
+    labels, scores = np.arange(count) < len(mated), np.concatenate([mated, non_mated])
     found = {}
 
     def with_roc_curve():
         fmr, tmr, _ = roc_curve(labels, scores)
         found["peer"] = fmr[np.abs(fmr + tmr - 1).argmin()]
 
-    peers = {"scikit-learn roc_curve": with_roc_curve}
-    race("EER of 10 million scores", lambda: eer(mated, non_mated), peers, target=3)
-    assert eer(mated, non_mated) == pytest.approx(found["peer"], abs=1e-4)
+    peers, limit = (
+        {"scikit-learn `roc_curve`": with_roc_curve},
+        ("sorting", lambda: np.sort(scores)),
+    )
+    race(f"`eer`, {count:,} scores", lambda: eer(mated, non_mated), peers, target, limit)
+    assert eer(mated, non_mated) == pytest.approx(found["peer"], abs=max(1e-4, 20 / count))
+
+
+@pytest.mark.parametrize("palms", [10, 200])
+def test_evaluate(race, real_data, palms):
+    dataset, method = load_dataset(real_data / "tongji-roi"), DefaultMethod()
+    dataset = dataset.select(palms=dataset.palms[:palms])
+
+    def bare():
+        templates = [method.extract(record.path, True) for record in dataset.records]
+        method.compare(templates, templates[::20])
+
+    job = f"`evaluate`, {len(dataset.records):,} Tongji crops"
+    race(job, lambda: evaluate(dataset), limit=("extracting and matching", bare))
+
+
+def test_files(race, real_data, tmp_path):
+    folder = real_data / "tongji-roi"
+    listing = "listing", lambda: list(folder.rglob("*"))
+    race("`load_dataset`, manifest of 12,000", lambda: load_dataset(folder), limit=listing)
+    job = "`load_dataset`, folder of 12,000"
+    race(job, lambda: load_dataset(folder, use_manifest=False), limit=listing)
+    dataset = load_dataset(folder)
+    results = [evaluate(dataset.select(palms=dataset.palms[:200]))]
+    race("`write_report`", lambda: write_report(results, tmp_path))
+    first, second = hand(0).image, hand(0, 1).image
+    race("`inspect`, a pair, saved", lambda: inspect(first, second).save(tmp_path / "seen.png"))

@@ -65,7 +65,7 @@ BLOCKS = {
     "shifted_dice": lambda a: matching.shifted_dice(a > 1, a > 2, [[63, -63], [-63, 63], [0, 0]]),
     "DiceIndex": lambda a: matching.DiceIndex([a > 1] * 257).scores(a > 2),
     "empty DiceIndex": lambda a: matching.DiceIndex((a > 1)[None][:0]).scores(a > 2, []),
-    "find_hand": lambda a: find_hand(np.array(a, np.float32, order="C"), 1),
+    "find_hand": lambda a: find_hand(np.array(a > 1, np.float32, order="C"), 0.5),
     "crop": lambda a: palmcore.extract(a, cropped=True),
     "valleys": lambda a: image.find_region(a, [(50, 20), (130, 21)]),
 }

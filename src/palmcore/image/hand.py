@@ -53,7 +53,7 @@ def centre_of_pixel(factor: int) -> complex:
 
 
 def find_hand(values: NDArray[np.float32], level: float, factor: int = 1) -> Hand:
-    """Find the valleys, which should be 15 to 180 pixels apart, where `values > level`.
+    """Find the valleys, which should be 15 to 180 pixels apart, where finite `values > level`.
 
     If the values are of an image that was reduced by `factor`, the points are the whole image's.
     """
