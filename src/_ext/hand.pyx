@@ -5,7 +5,8 @@ Each stage is one call. Threads would spend longer passing the GIL than on steps
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 include "sample.pxi"
 include "outline.pxi"
@@ -79,16 +80,19 @@ def find_hand(const float[:, ::1] values, float level, double limit):
     """
     cdef Py_ssize_t n, rows = values.shape[0], columns = values.shape[1]
     cdef const float* given = &values[0, 0]
-    cdef Search* search = <Search*>malloc(sizeof(Search))
-    cdef float* field = <float*>malloc(rows * columns * sizeof(float))
-    cdef int32_t* keys = <int32_t*>malloc((rows // 6 + 1) * (columns // 6 + 1) * sizeof(int32_t))
-    cdef uint8_t* seen = <uint8_t*>calloc(rows * columns, 1)
+    cdef Py_ssize_t size = rows * columns, samples = (rows // 6 + 1) * (columns // 6 + 1)
+    # One block, since glibc would hand several smaller ones back to the system after each call.
+    cdef Search* search = <Search*>malloc(sizeof(Search) + 4 * size + 4 * samples + size)
+    if search == NULL:
+        raise MemoryError
+    cdef float* field = <float*>(search + 1)
+    cdef int32_t* keys = <int32_t*>(field + size)
+    cdef uint8_t* seen = <uint8_t*>(keys + samples)
     cdef Scene scene
     try:
-        if not (search and field and keys and seen):
-            raise MemoryError
         with nogil:
-            for n in range(rows * columns):
+            memset(seen, 0, size)
+            for n in range(size):
                 field[n] = given[n] - level
             scene.field = Field(field, rows, columns)
             find_levels(&scene, keys)
@@ -101,9 +105,6 @@ def find_hand(const float[:, ::1] values, float level, double limit):
         )
     finally:
         free(search)
-        free(field)
-        free(keys)
-        free(seen)
 
 
 def two_levels(const float[:] ordered, double cap):

@@ -1,5 +1,7 @@
 """The ``palmcore`` command. Each command's module is imported only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -73,3 +75,11 @@ def main() -> None:
 
     Exit status: 0 for success or a match, 1 for no match, 2 for an error.
     """
+
+
+def run() -> None:
+    """The entry point, which has its process to itself."""
+    # Collecting the imported modules' objects, above all at exit, takes a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    main(prog_name="palmcore")

@@ -1,3 +1,3 @@
-from palmcore.cli import main
+from palmcore.cli import run
 
-main(prog_name="palmcore")
+run()

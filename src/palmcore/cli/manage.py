@@ -6,7 +6,7 @@ import click
 
 from palmcore._words import counted
 from palmcore.cli.options import gallery_argument
-from palmcore.cli.output import echo, echo_json, json_option, report, workers_option
+from palmcore.cli.output import echo_json, echo_rows, json_option, report, workers_option
 from palmcore.errors import PalmcoreError
 from palmcore.gallery import Gallery, exchange
 from palmcore.gallery.index import parse
@@ -24,8 +24,7 @@ def list_command(path: Path, as_json: bool) -> None:
     if as_json:
         echo_json([{"identity": name, "templates": count} for name, count in counts.items()])
     else:
-        for row in counts.items():
-            echo(*row)
+        echo_rows(counts.items())
 
 
 @click.command("remove")

@@ -28,10 +28,17 @@ def printable(value: object) -> str:
 
 def echo(*fields: object, err: bool = False) -> None:
     """Print one line of tab-separated fields, each made safe for a terminal."""
+    echo_rows([fields], err)
+
+
+def echo_rows(rows: Iterable[Iterable[object]], err: bool = False) -> None:
+    """`echo` for each row, in one write."""
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
-    line = "\t".join(map(printable, fields)).encode(encoding, "backslashreplace").decode(encoding)
-    print(line, file=stream, flush=True)
+    text = "".join("\t".join(map(printable, fields)) + "\n" for fields in rows)
+    print(
+        text.encode(encoding, "backslashreplace").decode(encoding), end="", file=stream, flush=True
+    )
 
 
 def complain(problem: object) -> None:

@@ -102,11 +102,11 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     if not (np.isfinite(low) and np.isfinite(high)):
         raise CaptureError("not-finite", "the image holds NaN or infinity; replace those values")
     # The unit is unknown (12 bits in 16, floats to 1 or 255), and nothing later depends on it.
-    low = min(low, 0.0)
-    scaled = np.subtract(array, low, dtype=np.result_type(array.dtype, np.float32))
-    scaled /= (high - low) or 1.0
-    scaled *= 255
+    floats = np.result_type(array, np.float32)
+    if low < 0:
+        array, high = np.subtract(array, low, dtype=floats), high - low
+    scaled = np.divide(array, max(high / 255, float(np.finfo(floats).tiny)), dtype=floats)
     # Pillow has no deep colour mode.
-    return Image.fromarray(
-        np.rint(scaled).astype(np.uint8) if array.ndim == 3 else scaled.astype(np.float32)
-    )
+    if array.ndim == 3:
+        return Image.fromarray(np.rint(scaled, out=scaled).astype(np.uint8))
+    return Image.fromarray(scaled.astype(np.float32, copy=False))

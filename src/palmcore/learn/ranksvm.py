@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
 from sklearn.utils import check_random_state, check_scalar
@@ -67,9 +68,13 @@ class RankSVM(BaseEstimator):  # type: ignore[misc]
         asked, held = (
             validate_data(self, X, dtype=np.float64, reset=False) for X in (queries, references)
         )
-        scores = np.empty((len(asked), len(held)))
-        for row, query in zip(scores, asked, strict=True):
-            row[:] = np.abs(held - query) @ self.coef_
+        # SciPy takes no negative weights, which most of these are.
+        signs = (self.coef_ > 0, 1), (self.coef_ < 0, -1)
+        scores = np.zeros((len(asked), len(held)))
+        for kept, sign in signs:
+            if kept.any():
+                weights = sign * self.coef_[kept]
+                scores += sign * cdist(asked[:, kept], held[:, kept], "cityblock", w=weights)
         return scores
 
     def rank(self, queries: ArrayLike, references: ArrayLike) -> NDArray[np.intp]:

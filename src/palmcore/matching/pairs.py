@@ -1,5 +1,7 @@
 """Scoring pairs of templates."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache

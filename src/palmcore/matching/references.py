@@ -1,5 +1,7 @@
 """Scoring probes against many templates."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 
 import numpy as np

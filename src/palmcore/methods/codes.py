@@ -4,18 +4,23 @@ Both keep three bits a point and count the bits that agree at the best shift of 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import fft
 
 from palmcore.errors import PalmcoreError
 from palmcore.image._stack import as_images
 from palmcore.matching.dice import DiceIndex
 
 Code = NDArray[np.bool_]
+Spectra = NDArray[Any]
 
 _RADIUS = 17
+_PADDED = (128 + 2 * _RADIUS,) * 2
 _REACH = 4  # in code points, which are two pixels apart
 _SHIFTS = np.array(list(product(range(-_REACH, _REACH + 1), repeat=2)))
 
@@ -29,11 +34,7 @@ def competitive_code(crop: ArrayLike, sigma: float = 4.0, wavelength: float = 11
 
     The result has shape (3, 64, 64). Two directions differ in as many bits as they are steps apart.
     """
-    along, across = _axes()
-    envelope = np.exp(-(along**2 + across**2) / (2 * sigma**2))
-    wave = np.cos(2 * np.pi * across / wavelength)
-    wave -= np.average(wave, axis=(1, 2), weights=envelope, keepdims=True)
-    winner = _responses(crop, envelope * wave).argmin(axis=0)
+    winner = _responses(crop, _gabors(sigma, wavelength)).argmin(axis=0)
     return np.array([(winner > bit) & (winner < bit + 4) for bit in range(3)])
 
 
@@ -42,9 +43,7 @@ def ordinal_code(crop: ArrayLike, length: float = 5.0, width: float = 1.7) -> Co
 
     The result has shape (3, 64, 64).
     """
-    along, across = _axes()
-    bars = np.exp(-((along / length) ** 2 + (across / width) ** 2) / 2)
-    return _responses(crop, bars[:3] - bars[3:]) > 0
+    return _responses(crop, _bars(length, width)) > 0
 
 
 def code_agreement(probes: Sequence[Code], references: Sequence[Code]) -> NDArray[np.float64]:
@@ -70,12 +69,27 @@ def _axes() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return turned.real, turned.imag
 
 
-def _responses(crop: ArrayLike, filters: NDArray[np.float64]) -> NDArray[np.float32]:
-    from scipy.signal import fftconvolve
+@lru_cache(maxsize=8)
+def _gabors(sigma: float, wavelength: float) -> Spectra:
+    along, across = _axes()
+    envelope = np.exp(-(along**2 + across**2) / (2 * sigma**2))
+    wave = np.cos(2 * np.pi * across / wavelength)
+    wave -= np.average(wave, axis=(1, 2), weights=envelope, keepdims=True)
+    return fft.rfft2((envelope * wave).astype(np.float32), _PADDED)
 
+
+@lru_cache(maxsize=8)
+def _bars(length: float, width: float) -> Spectra:
+    along, across = _axes()
+    bars = np.exp(-((along / length) ** 2 + (across / width) ** 2) / 2)
+    return fft.rfft2((bars[:3] - bars[3:]).astype(np.float32), _PADDED)
+
+
+def _responses(crop: ArrayLike, filters: Spectra) -> NDArray[np.float32]:
     image = as_images(crop)
     if image.shape != (128, 128):
         raise PalmcoreError(f"a palm region must be 128×128, not of shape {image.shape}")
     padded = np.pad(image - image.mean(), _RADIUS, mode="reflect")
-    responses = fftconvolve(padded[None], filters.astype(np.float32), "valid", axes=(1, 2))
-    return np.asarray(responses[:, ::2, ::2], np.float32)
+    # Only every second row is kept, so only those take the second pass.
+    columns = fft.ifft(fft.rfft2(padded) * filters, axis=1, overwrite_x=True)[:, 2 * _RADIUS :: 2]
+    return np.asarray(fft.irfft(columns)[..., 2 * _RADIUS :: 2], np.float32)
