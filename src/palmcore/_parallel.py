@@ -41,7 +41,10 @@ def ordered_map(
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > 4 * threads:
-                yield pending.popleft().result()
+                # Each waking takes the GIL from a worker, so wake for several results at once.
+                pending[2 * threads].exception()
+                for _ in range(2 * threads + 1):
+                    yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
