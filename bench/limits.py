@@ -55,5 +55,5 @@ def python(code, folder=None):
     return lambda: subprocess.run([sys.executable, "-c", code], cwd=folder, check=True)
 
 
-def start_up(modules="numpy, PIL.Image"):
+def start_up(modules):
     return "start-up", python(f"import {modules}")

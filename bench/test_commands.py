@@ -13,6 +13,7 @@ from palmcore import Gallery, extract
 from palmcore.synthetic import hand, scan
 
 TITLE = "Commands"
+LIGHT = {"--help": "sys", "info": "sys"}
 READING = "import cv2, glob; [cv2.imread(each) for each in glob.glob({!r})]"
 
 
@@ -78,4 +79,4 @@ def test_command(race, folder, tmp_path, line, remark, images):
     peers = images and {
         "OpenCV script, reading only": limits.python(READING.format(images), folder)
     }
-    race(job, run, peers, limit=limits.start_up("sys") if line == "--help" else limits.start_up())
+    race(job, run, peers, limit=limits.start_up(LIGHT.get(line, "numpy, PIL.Image")))
