@@ -56,8 +56,8 @@ RESULTS: list[Result] = []
 def best_times(functions, budget):
     """Each function's best time a call. They take turns, so that drift hits all alike."""
     timers = [Timer(function) for function in functions]
-    first = [timer.timeit(1) for timer in timers]
-    calls = [max(1, int(0.01 / seconds)) for seconds in first]
+    # Two trials, as the first may load a kernel.
+    calls = [max(1, int(0.01 / min(timer.repeat(2, 1)))) for timer in timers]
     rounds = []
     deadline = time.perf_counter() + budget
     while len(rounds) < 3 or time.perf_counter() < deadline:
