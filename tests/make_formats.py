@@ -13,7 +13,7 @@ from palmcore.matching import Calibration, calibration
 from palmcore.methods import GlobalShape, global_shape, kpca_radon, multispectral, save_pipeline
 from palmcore.synthetic import palm_crop, scan
 from palmcore.template import FORMAT_VERSION
-from tests.gallery.palms import palm
+from tests.samples import palm
 
 FORMATS = Path(__file__).with_name("formats")
 VERSIONS = {

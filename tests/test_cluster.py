@@ -13,7 +13,8 @@ import palmcore
 from palmcore import CaptureError, Gallery, PalmcoreError, cluster
 from palmcore.cli import main
 from palmcore.synthetic import palm_crop
-from tests.gallery.palms import infrared, palm, people
+from tests.gallery.palms import infrared, people
+from tests.samples import palm
 
 distributed = pytest.importorskip("distributed")
 

@@ -6,8 +6,8 @@ from palmcore import Gallery, Template, compare, extract_depth
 from palmcore.matching import Calibration
 from palmcore.methods import GlobalShape, load_pipeline
 from palmcore.synthetic import palm_crop, scan
-from tests.gallery.palms import palm
 from tests.make_formats import FORMATS, VERSIONS, bands
+from tests.samples import palm
 
 
 def stored(*kinds):

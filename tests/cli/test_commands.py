@@ -13,7 +13,7 @@ from palmcore import _ext
 from palmcore.cli import COMMANDS, main
 from palmcore.matching import Calibration
 from palmcore.synthetic import hand, palm_crop, scan
-from tests.gallery.palms import palm
+from tests.samples import palm
 
 
 def run(line, *more, status=0):

@@ -4,19 +4,14 @@ import multiprocessing
 import os
 import random
 import time
-from functools import cache
 from itertools import count
 
 import palmcore
 from palmcore import Gallery
 from palmcore.synthetic import palm_crop
+from tests.samples import palm
 
 FORK = multiprocessing.get_context("fork")
-
-
-@cache
-def palm(person, sample=0):
-    return palmcore.extract(palm_crop(person, sample), cropped=True)
 
 
 def infrared(person, sample=0):

@@ -1,7 +1,8 @@
 import pytest
 
 from palmcore import Gallery, PalmcoreError
-from tests.gallery.palms import palm, people
+from tests.gallery.palms import people
+from tests.samples import palm
 
 PAIRS = [*people(3), ('Zoë "Z"\n', palm(3)), ("p0", palm(0, 1))]
 

@@ -9,7 +9,8 @@ import palmcore
 from palmcore import Gallery, PalmcoreError
 from palmcore.gallery import Candidate, Ranking, threshold
 from palmcore.matching import References
-from tests.gallery.palms import infrared, palm, people
+from tests.gallery.palms import infrared, people
+from tests.samples import palm
 
 
 @pytest.fixture

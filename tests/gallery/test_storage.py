@@ -15,7 +15,8 @@ from palmcore import Gallery, PalmcoreError
 from palmcore.gallery import database
 from palmcore.gallery.store import Store
 from palmcore.matching import References
-from tests.gallery.palms import FORK, palm, people, survive_kills
+from tests.gallery.palms import FORK, people, survive_kills
+from tests.samples import palm
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 
@@ -270,7 +271,7 @@ def test_a_fork_amid_searches_can_go_on(path, on_disk):
 
 def test_a_dropped_gallery_closes_at_once_but_not_during_a_fork():
     early, late = Gallery(), Gallery()
-    connections = [gallery._store.database._connection for gallery in (early, late)]
+    connections = [gallery._store.database._connect() for gallery in (early, late)]
     del early
     with pytest.raises(sqlite3.ProgrammingError, match="closed"):
         connections[0].execute("SELECT 1")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from palmcore.cli.captures import HELP, Reader, reader_options
+from palmcore.cli.captures import HELP, Reader, failure, reader_options
 from palmcore.cli.output import echo, echo_json, json_option
 from palmcore.errors import CaptureError, PalmcoreError
 
@@ -39,7 +39,7 @@ def command(capture: str, other: str | None, output: Path, reader: Reader, as_js
     seen.save(output)
     if as_json:
         captures = [
-            {"capture": name, "error": str(each), "reason": each.reason}
+            failure(name, each)
             if isinstance(each, CaptureError)
             else {"capture": name, "quality": each.quality.value}
             for name, each in zip(names, seen.outcomes, strict=True)

@@ -48,7 +48,7 @@ class DefaultMethod:
 
 
 class Shortlisted:
-    """The comparison that `Gallery.search` makes when given a penetration."""
+    """Compares only a shortlist of this share, however few the references."""
 
     def __init__(self, share: float) -> None:
         self.share = share

@@ -46,8 +46,8 @@ class Database:
         self.name = str(path or "the gallery in memory")
         self.lock = threading.RLock()
         self._version, self._timeout = version, timeout
-        self._connection: sqlite3.Connection | None = None
-        self._held: list[sqlite3.Connection] = []  # the connection, for when this object is gone
+        # The connection, if one is open. The list outlives this object, to have it closed.
+        self._held: list[sqlite3.Connection] = []
         finalize(self, _abandon, self._held).atexit = False
         self._seen: tuple[int, int] | None = None
         self._closed = False
@@ -90,8 +90,8 @@ class Database:
                 yield sql
                 self._patiently(sql.commit)
             except BaseException:
-                if self._connection:
-                    self._connection.rollback()
+                if self._held:
+                    self._held[0].rollback()
                 raise
             if write:
                 self._seen = self._signature()
@@ -124,10 +124,8 @@ class Database:
             self._disconnect()
 
     def _disconnect(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
-        self._held.clear()
+        if self._held:
+            self._held.pop().close()
 
     def _connect(self) -> sqlite3.Connection:
         if self._closed:
@@ -136,7 +134,7 @@ class Database:
         if (signature := self._signature()) != self._seen:
             self._disconnect()
             self._seen = signature
-        if self._connection is None:
+        if not self._held:
             if self.path:
                 self._refuse_foreign(self.path)
             address = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
@@ -148,9 +146,8 @@ class Database:
             except BaseException:
                 sql.close()
                 raise
-            self._connection = sql
             self._held.append(sql)
-        return self._connection
+        return self._held[0]
 
     def _signature(self) -> tuple[int, int] | None:
         status = self.path and self.path.stat()

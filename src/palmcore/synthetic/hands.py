@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, check_count
 from palmcore.synthetic import anatomy
 from palmcore.synthetic.anatomy import Array, scatter
 
@@ -172,9 +171,8 @@ def palm_crop(
 
 
 def _check(person: int, sample: int, band: str, shape: tuple[int, int]) -> None:
-    for name, seed in (("person", person), ("sample", sample)):
-        if not isinstance(seed, Integral) or seed < 0:
-            raise PalmcoreError(f"{name} must be a whole number from 0 up, not {seed!r}")
+    check_count("person", person, least=0)
+    check_count("sample", sample, least=0)
     if band not in BANDS:
         raise PalmcoreError(f"band must be one of {list(BANDS)}, not {band!r}")
     if len(shape) != 2 or not all(1 <= side <= 8192 for side in shape):

@@ -5,13 +5,13 @@ fingers to the wrist, the imaginary part across, and 0 is the middle of the pape
 """
 
 from functools import lru_cache
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from palmcore.errors import PalmcoreError
+from palmcore.errors import PalmcoreError, check_count
+from palmcore.synthetic.anatomy import scatter
 
 Floats = NDArray[np.floating[Any]]
 Points = NDArray[np.complexfloating[Any, Any]]
@@ -69,7 +69,7 @@ class _Ripples(NamedTuple):
 
     @classmethod
     def draw(cls, rng: np.random.Generator, height: float, length: float) -> "_Ripples":
-        return cls(_scatter(rng, 16) * 2 * np.pi / length, rng.uniform(0, 2 * np.pi, 16), height)
+        return cls(scatter(rng, 16) * 2 * np.pi / length, rng.uniform(0, 2 * np.pi, 16), height)
 
     def at(self, points: Points) -> Floats:
         angles = (points[..., None] * self.waves).real + self.phases
@@ -117,10 +117,8 @@ def scan(
     """
     if view not in _VIEWS:
         raise PalmcoreError(f"view must be one of {', '.join(_VIEWS)}, not {view!r}")
-    if not all(isinstance(seed, Integral) and seed >= 0 for seed in (palm, sample)):
-        raise PalmcoreError(
-            f"palm and sample must be whole numbers from 0, not {palm!r}, {sample!r}"
-        )
+    check_count("palm", palm, least=0)
+    check_count("sample", sample, least=0)
     if pixel_mm is not None and (view != "hand" or not 0.1 <= pixel_mm <= 4):
         raise PalmcoreError(f"pixel_mm is for view='hand', from 0.1 to 4, not {pixel_mm!r}")
     if not abs(tilt) <= 70:
@@ -151,10 +149,6 @@ def scan(
     return np.asarray(heights, np.float32)
 
 
-def _scatter(rng: np.random.Generator, count: int) -> Points:
-    return rng.standard_normal(count) + 1j * rng.standard_normal(count)
-
-
 def _spline(positions: Floats) -> tuple[Floats, Floats]:
     """Knots that span the positions, and the cubic B-spline weights (positions, knots)."""
     knots = np.arange(positions[0] - 2 * _KNOT_MM, positions[-1] + 3 * _KNOT_MM, _KNOT_MM)
@@ -172,7 +166,7 @@ def _posed(
 ) -> tuple[Points, Floats]:
     """The point of the palm under each point of the sensor, and its height without the creases."""
     shift, turn, slope, (cupping,) = np.split(
-        variation * (0.85 * _scatter(rng, 4) + 0.5 * _scatter(session, 4)), 4
+        variation * (0.85 * scatter(rng, 4) + 0.5 * scatter(session, 4)), 4
     )
     stretch = _Ripples.draw(rng, 0.16, 90).at(sensor) + 1j * _Ripples.draw(rng, 0.16, 90).at(sensor)
     points = sensor * np.exp(0.004 * turn.real + 0.013j * turn.imag) + 0.5 * shift
@@ -218,8 +212,8 @@ def _skin(palm: int) -> Floats:
     count = 200
     middles = rng.uniform(-55, 55, count) + 1j * rng.uniform(-55, 55, count)
     reach = rng.uniform(3, 13, count) * np.exp(1j * rng.normal(1.2, 0.8, count))
-    wrinkles = np.stack([middles - reach, middles + 2 * _scatter(rng, count), middles + reach], 1)
-    principal = _LINES + 4.5 * _scatter(rng, 9).reshape(3, 3)
+    wrinkles = np.stack([middles - reach, middles + 2 * scatter(rng, count), middles + reach], 1)
+    principal = _LINES + 4.5 * scatter(rng, 9).reshape(3, 3)
     skin = np.zeros((_SKIN_SIDE, _SKIN_SIDE), np.float32)
     for lines, width, depth, steps in ((principal, 0.8, 0.45, 600), (wrinkles, 0.6, 0.12, 150)):
         t = np.linspace(0, 1, steps)
